@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.22)
+project(cugray VERSION 1.0.0 DESCRIPTION "Turns pictures gray, on the GPU or the CPU" LANGUAGES C)
+
+option(CUGRAY_CUDA "Build the CUDA backend if the toolkit is there" ON)
+option(CUGRAY_TESTS "Build the tests if Criterion is there" ON)
+option(CUGRAY_WERROR "Treat compiler warnings as errors" OFF)
+set(CUGRAY_SANITIZE "" CACHE STRING "Sanitizers for host code, as for -fsanitize=")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(CUGRAY_SANITIZE)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:C>:-fsanitize=${CUGRAY_SANITIZE};-fno-sanitize-recover=all;-fno-omit-frame-pointer>")
+  add_link_options(-fsanitize=${CUGRAY_SANITIZE})
+endif()
+
+# How all of the project's own C is compiled.
+add_library(cugray_settings INTERFACE)
+target_include_directories(cugray_settings INTERFACE src kernels)
+target_compile_definitions(cugray_settings INTERFACE $<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE> _FILE_OFFSET_BITS=64)
+target_compile_options(cugray_settings INTERFACE
+  "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wstrict-prototypes;-Wmissing-prototypes;-Wvla;-ffp-contract=off>"
+  $<$<AND:$<COMPILE_LANGUAGE:C>,$<BOOL:${CUGRAY_WERROR}>>:-Werror>)
+
+include(cmake/Cuda.cmake)
+add_subdirectory(third_party)
+if(CUGRAY_HAS_CUDA)
+  add_subdirectory(kernels)
+endif()
+add_subdirectory(src)

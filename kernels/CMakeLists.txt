@@ -1,0 +1,7 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cu png/*.cu)
+add_library(cugray_kernels STATIC ${sources})
+# Without these two flags the launch stubs need libstdc++, and loading it slows every start.
+target_compile_options(cugray_kernels PRIVATE -Xcompiler=-fno-exceptions,-fno-threadsafe-statics -lineinfo
+  $<$<BOOL:${CUGRAY_WERROR}>:--Werror=all-warnings>)
+# The static runtime lets the program start where there is no driver.
+target_link_libraries(cugray_kernels PRIVATE cugray_settings PUBLIC cuda_headers ${CUDA_STATIC_RUNTIME} rt)

@@ -1,0 +1,30 @@
+// Every kernel, as a C function that launches it on a stream and returns the launch's error. Pointers are to
+// device memory.
+#pragma once
+
+#include "geometry.h"
+#include "pixel/formula.h"
+#include "png/job.h"
+
+#include <cuda_runtime_api.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// `colour` is RGB or RGBA at 8 or 16 bits, and `gray` has its size and its gray_format. The tuned kernel is
+// fast when both pictures' rows start at multiples of ROW_ALIGNMENT, and right when they do not.
+cudaError_t launch_gray(GrayLaunch launch, const Formula *formula, const Picture *colour, const Picture *gray,
+                        cudaStream_t stream);
+
+cudaError_t launch_vector_add(const float *a, const float *b, float *sum, size_t count, cudaStream_t stream);
+
+// How many blocks of a gray kernel for 8-bit RGB fit on one multiprocessor.
+cudaError_t gray_blocks_per_multiprocessor(GrayLaunch launch, int *blocks);
+
+// One stage of the resident PNG route, for all files of a wave.
+cudaError_t launch_png_stage(PngStage stage, const PngWave *wave, cudaStream_t stream);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,16 @@
+// The simplest kernel there is. If it fails, the fault is in the GPU or its driver, not in the gray kernels.
+#include "kernels.h"
+
+constexpr uint32_t THREADS = 256;
+
+// A thread owns one element.
+static __global__ void vector_add(const float *a, const float *b, float *sum, size_t count) {
+    size_t k = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+    if (k < count)
+        sum[k] = a[k] + b[k];
+}
+
+cudaError_t launch_vector_add(const float *a, const float *b, float *sum, size_t count, cudaStream_t stream) {
+    vector_add<<<(uint32_t)divide_up(count, THREADS), THREADS, 0, stream>>>(a, b, sum, count);
+    return cudaGetLastError();
+}

@@ -1,0 +1,42 @@
+find_package(Threads REQUIRED)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS base/*.c io/*.c pixel/*.c codec/*.c convert/*.c batch/*.c)
+set(avx2_sources ${library_sources})
+list(FILTER avx2_sources INCLUDE REGEX "_avx2\\.c$")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  set_source_files_properties(${avx2_sources} PROPERTIES COMPILE_OPTIONS -mavx2)
+else()
+  list(REMOVE_ITEM library_sources ${avx2_sources})
+endif()
+
+if(CUGRAY_HAS_CUDA)
+  file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.c)
+  list(FILTER gpu_sources EXCLUDE REGEX "/(absent|driver)\\.c$")
+else()
+  set(gpu_sources gpu/absent.c)
+endif()
+
+# All below the command line. It leaves CUDA's symbols open, so that the tests can link an emulated GPU.
+add_library(cugray_core STATIC ${library_sources} ${gpu_sources})
+target_link_libraries(cugray_core PUBLIC cugray_settings stb_build jpeg_turbo isa_l lib_deflate Threads::Threads)
+
+# The same with the real GPU, if this build has one.
+add_library(cugray_library INTERFACE)
+target_link_libraries(cugray_library INTERFACE cugray_core)
+if(CUGRAY_HAS_CUDA)
+  target_link_libraries(cugray_core PUBLIC cuda_headers)
+  target_compile_definitions(cugray_core PRIVATE CUGRAY_CUDA_VERSION="${CUGRAY_CUDA_VERSION}")
+  add_library(cugray_driver STATIC gpu/driver.c)
+  target_link_libraries(cugray_driver PRIVATE cugray_settings ${CMAKE_DL_LIBS})
+  target_link_libraries(cugray_library INTERFACE cugray_driver cugray_kernels)
+endif()
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_library(cugray_cli OBJECT ${cli_sources})
+target_link_libraries(cugray_cli PRIVATE cugray_settings)
+target_compile_definitions(cugray_cli PRIVATE CUGRAY_VERSION="${PROJECT_VERSION}")
+
+add_executable(cugray)
+target_link_libraries(cugray PRIVATE cugray_cli cugray_library)
+target_link_options(cugray PRIVATE -Wl,--as-needed)
+set_target_properties(cugray PROPERTIES LINKER_LANGUAGE C)

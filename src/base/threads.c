@@ -1,0 +1,43 @@
+#include "base/threads.h"
+
+#include <stdlib.h>
+
+// The default of 8 MB a thread would use up an address-space limit on a machine with many cores.
+enum { STACK_BYTES = 1 << 20 };
+
+typedef struct {
+    pthread_t thread;
+    void (*work)(void *context, int lane);
+    void *context;
+    int lane;
+} Helper;
+
+bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0)
+        return false;
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    bool started = pthread_create(thread, &attributes, run, argument) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+static void *run_helper(void *argument) {
+    const Helper *helper = argument;
+    helper->work(helper->context, helper->lane);
+    return NULL;
+}
+
+void threads_run(int count, void (*work)(void *context, int lane), void *context) {
+    Helper *helpers = count > 1 ? calloc((size_t)count - 1, sizeof *helpers) : NULL;
+    int started = 0;
+    for (; helpers && started < count - 1; started++) {
+        helpers[started] = (Helper){.work = work, .context = context, .lane = started + 1};
+        if (!thread_start(&helpers[started].thread, run_helper, &helpers[started]))
+            break;
+    }
+    work(context, 0);
+    while (started > 0)
+        pthread_join(helpers[--started].thread, NULL);
+    free(helpers);
+}

@@ -1,0 +1,40 @@
+// Where a conversion's time went.
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+typedef enum {
+    STAGE_READ,
+    STAGE_DECODE,
+    STAGE_CUDA_START,
+    STAGE_ALLOCATE,
+    STAGE_UPLOAD,
+    STAGE_KERNEL,
+    STAGE_DOWNLOAD,
+    STAGE_GRAY, // on the CPU
+    STAGE_VERIFY,
+    STAGE_ENCODE,
+    STAGE_WRITE,
+    STAGE_TOTAL,
+    STAGE_COUNT,
+} Stage;
+
+// Stages overlap and are summed over threads, so they can add up to more than the total.
+typedef struct {
+    double ms[STAGE_COUNT];
+    uint32_t grid[3]; // of the last gray kernel launched; zeros if there was none
+} Timings;
+
+static inline double now_ms(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
+}
+
+// Charges the time since `*since` to `stage`, and starts the next lap.
+static inline void timings_lap(Timings *timings, Stage stage, double *since) {
+    double now = now_ms();
+    timings->ms[stage] += now - *since;
+    *since = now;
+}

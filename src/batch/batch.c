@@ -1,0 +1,73 @@
+#include "base/cpu.h"
+#include "base/threads.h"
+#include "batch/gpu_share.h"
+#include "io/path.h"
+
+#include <unistd.h>
+
+// For pictures that must be held whole. Streaming conversions take a few megabytes each, and do not count.
+static const size_t MAX_BUDGET_BYTES = (size_t)2 << 30;
+
+typedef struct {
+    Run run;
+    GpuShare share;
+} Work;
+
+// Reports an item that needs no conversion.
+static bool settle_unconverted(Run *run, const PlanItem *item, const Task *task) {
+    Report report = {0};
+    if (plan_item_check(item, &report.error)) {
+        report.skipped = run->batch->skip_existing && access(item->output, F_OK) == 0;
+        if (!report.skipped)
+            return false;
+    }
+    run_report(run, task, &report);
+    return true;
+}
+
+static void process(Work *work, int lane, const PlanItem *item) {
+    Task task = run_task_for(&work->run, item);
+    if (settle_unconverted(&work->run, item, &task) || gpu_share_offer(&work->share, lane, &task))
+        return;
+    Report report;
+    run_on_host(&work->run, &task, &report);
+    gpu_share_observe(&work->share, &task, &report);
+}
+
+static void run_worker(void *context, int lane) {
+    Work *work = context;
+    const Plan *plan = work->run.batch->plan;
+    for (;;) {
+        // Finished files come first: they hold the device memory that new ones need.
+        if (gpu_share_deliver_one(&work->share, lane))
+            continue;
+        size_t item = work->run.next_item++;
+        if (item >= plan_size(plan))
+            break;
+        process(work, lane, &plan_items(plan)[item]);
+    }
+    gpu_share_drain(&work->share, lane);
+}
+
+bool batch_run(const Batch *batch, BatchSummary *summary, Error *error) {
+    *summary = (BatchSummary){0};
+    if (batch->options->backend == BACKEND_CUDA && !gpu_wait(batch->gpu, error))
+        return false;
+    if (!batch->compare && !path_make_folders(batch->plan->rules.folder, error)) {
+        error->path = batch->plan->rules.folder;
+        return false;
+    }
+    if (plan_size(batch->plan) == 0)
+        return true;
+    Work work = {.run = {.batch = batch,
+                         .workers = (int)MIN((size_t)batch->jobs, plan_size(batch->plan)),
+                         .budget = budget_of(MIN(cpu_usable_memory() / 4, MAX_BUDGET_BYTES)),
+                         .inputs = input_set_of(batch->plan),
+                         .report_lock = PTHREAD_MUTEX_INITIALIZER}};
+    bool began = gpu_share_begin(&work.share, &work.run, error);
+    if (began)
+        threads_run(work.run.workers, run_worker, &work);
+    gpu_share_end(&work.share, summary);
+    input_set_free(&work.run.inputs);
+    return began;
+}

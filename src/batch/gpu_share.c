@@ -1,0 +1,187 @@
+#include "batch/gpu_share.h"
+
+#include "convert/resident.h"
+#include "io/path.h"
+
+enum { CHECK_ONE_IN = 256, PAUSE_NS = 200000 };
+
+static void pause_briefly(void) {
+    nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+}
+
+static void give_up(GpuShare *share, const Error *cause) {
+    pthread_mutex_lock(&share->lock);
+    if (share->gpu_error.status == STATUS_OK)
+        share->gpu_error = *cause;
+    pthread_mutex_unlock(&share->lock);
+    share->wanted = false;
+}
+
+// Content decides what a file is, but its name tells well enough whether it is worth a look.
+static bool may_be_png(const char *path) {
+    Format named = format_of_extension(path_extension(path));
+    return named == FORMAT_PNG || named == FORMAT_UNKNOWN;
+}
+
+static bool plan_may_have_png(const Plan *plan) {
+    for (size_t k = 0; k < plan_size(plan); k++)
+        if (may_be_png(plan_items(plan)[k].input))
+            return true;
+    return false;
+}
+
+static bool open_engine(GpuShare *share, Error *error) {
+    Run *run = share->run;
+    Engine *engine;
+    if (!engine_open(run->batch->gpu, run->workers, run_items_left(run) + (size_t)run->workers, &engine,
+                     error))
+        return false;
+    share->engine = engine;
+    return true;
+}
+
+bool gpu_share_begin(GpuShare *share, Run *run, Error *error) {
+    const Batch *batch = run->batch;
+    *share = (GpuShare){.run = run,
+                        .demanded = batch->options->backend == BACKEND_CUDA,
+                        .wanted = batch->gpu && !batch->compare && resident_suits(batch->options) &&
+                                  plan_may_have_png(batch->plan),
+                        .opening = ATOMIC_FLAG_INIT,
+                        .lock = PTHREAD_MUTEX_INITIALIZER};
+    // With every file checked on the CPU, the GPU has nothing to win.
+    if (!share->demanded && batch->options->verify)
+        share->wanted = false;
+    return !share->wanted || !share->demanded || open_engine(share, error);
+}
+
+void gpu_share_end(GpuShare *share, BatchSummary *summary) {
+    *summary = (BatchSummary){
+        .resident = share->delivered, .rejected = share->rejected, .gpu_error = share->gpu_error};
+    summary->gpu_failed =
+        share->gpu_error.status != STATUS_OK && gpu_state(share->run->batch->gpu) != GPU_MISSING;
+    if (share->engine)
+        engine_close(share->engine);
+}
+
+void gpu_share_observe(GpuShare *share, const Task *task, const Report *report) {
+    Gpu *gpu = share->run->batch->gpu;
+    if (!share->wanted || gpu_state(gpu) != GPU_IDLE)
+        return;
+    pthread_mutex_lock(&share->lock);
+    Forecast *forecast = &share->forecast;
+    forecast->files++;
+    if (report->suits_resident_route && may_be_png(task->input)) {
+        forecast->suited_files++;
+        forecast->suited_ms += report->timings.ms[STAGE_TOTAL];
+    }
+    bool repays = forecast_favours_gpu(forecast, run_items_left(share->run), share->run->workers);
+    pthread_mutex_unlock(&share->lock);
+    if (repays)
+        gpu_start(gpu);
+}
+
+// The engine, once CUDA is up. The first worker to find it so opens the engine, while the others work on.
+static Engine *ready_engine(GpuShare *share) {
+    if (!share->wanted || share->engine)
+        return share->wanted ? share->engine : NULL;
+    GpuState state = gpu_state(share->run->batch->gpu);
+    Error error;
+    if (state != GPU_IDLE && state != GPU_STARTING && !atomic_flag_test_and_set(&share->opening) &&
+        !open_engine(share, &error))
+        give_up(share, &error);
+    return share->engine;
+}
+
+// When the GPU has all it can take, `auto` has some workers convert files themselves. The rest stay at hand,
+// since a worker that is deep in a large file cannot empty a wave.
+static bool helps_on_cpu(const GpuShare *share, int lane) {
+    return !share->demanded && lane % 2 == 1;
+}
+
+// Under `auto` the last few files are the CPU's: it has them done before a new wave could be.
+static bool is_too_late(const GpuShare *share) {
+    return !share->demanded && run_items_left(share->run) < (size_t)share->run->workers;
+}
+
+static Admission await_admission(GpuShare *share, int lane, const PngRequest *request, ResidentFile *file,
+                                 EngineSlot *slot) {
+    Admission admission;
+    while ((admission = engine_admit(share->engine, request, file, slot)) == ADMISSION_LATER &&
+           !helps_on_cpu(share, lane))
+        if (!gpu_share_deliver_one(share, lane))
+            pause_briefly();
+    return admission;
+}
+
+bool gpu_share_offer(GpuShare *share, int lane, const Task *task) {
+    Engine *engine = ready_engine(share);
+    PngRequest request;
+    ResidentFile *file =
+        engine && may_be_png(task->input) && !is_too_late(share) ? resident_open(task, &request) : NULL;
+    if (!file)
+        return false;
+    EngineSlot slot;
+    if (await_admission(share, lane, &request, file, &slot) == ADMISSION_GRANTED) {
+        resident_upload(file, engine, lane, slot);
+        return true;
+    }
+    resident_close(file);
+    Error error;
+    if (engine_has_failed(engine, &error))
+        give_up(share, &error);
+    return false;
+}
+
+static bool deliver_converted(GpuShare *share, int lane, EngineSlot slot, ResidentFile *file) {
+    bool check = share->delivered++ % CHECK_ONE_IN == 0 || file->task.options->verify;
+    Report report;
+    if (!resident_deliver(file, share->engine, lane, slot, check, &report)) {
+        share->delivered--;
+        return false;
+    }
+    if (report.error.status == STATUS_DIFFERENT)
+        engine_fail(share->engine, &report.error);
+    run_report(share->run, &file->task, &report);
+    return true;
+}
+
+// The host codecs decide about a file that the GPU rejected, and under `auto` take over from a failed GPU.
+static void redo_on_host(GpuShare *share, Task task, Outcome outcome) {
+    Report report = {0};
+    task.gpu = NULL;
+    if (outcome == OUTCOME_REJECTED) {
+        share->rejected++;
+    } else if (engine_has_failed(share->engine, &report.error)) {
+        give_up(share, &report.error);
+        if (share->demanded) {
+            run_report(share->run, &task, &report);
+            return;
+        }
+    }
+    run_on_host(share->run, &task, &report);
+}
+
+bool gpu_share_deliver_one(GpuShare *share, int lane) {
+    Engine *engine = share->engine;
+    EngineSlot slot;
+    void *ticket;
+    Outcome outcome;
+    if (!engine || !engine_collect(engine, &slot, &ticket, &outcome))
+        return false;
+    ResidentFile *file = ticket;
+    bool delivered = outcome == OUTCOME_CONVERTED && deliver_converted(share, lane, slot, file);
+    engine_release(engine, slot);
+    if (!delivered)
+        redo_on_host(share, file->task, outcome);
+    resident_close(file);
+    return true;
+}
+
+void gpu_share_drain(GpuShare *share, int lane) {
+    Engine *engine = share->engine;
+    while (engine && engine_is_busy(engine)) {
+        engine_flush(engine);
+        if (!gpu_share_deliver_one(share, lane))
+            pause_briefly();
+    }
+}

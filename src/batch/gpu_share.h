@@ -1,0 +1,35 @@
+// The part of a batch that takes the resident route. The same workers that convert on the CPU also feed the
+// GPU and write its results, so all of this is called from every worker, each with its own lane number.
+#pragma once
+
+#include "batch/forecast.h"
+#include "batch/run.h"
+#include "gpu/engine.h"
+
+typedef struct {
+    Run *run;
+    bool demanded;      // --backend cuda
+    atomic_bool wanted; // files may yet go to the GPU
+    _Atomic(Engine *) engine;
+    atomic_flag opening;
+    atomic_size_t delivered, rejected;
+    pthread_mutex_t lock; // guards the rest
+    Forecast forecast;
+    Error gpu_error;
+} GpuShare;
+
+// Call gpu_share_end whatever the result.
+bool gpu_share_begin(GpuShare *share, Run *run, Error *error);
+void gpu_share_end(GpuShare *share, BatchSummary *summary);
+
+// True if the GPU has taken the file, which will then be reported when it is delivered.
+bool gpu_share_offer(GpuShare *share, int lane, const Task *task);
+
+// Learns from a file that the host converted, and starts CUDA once the work that is left repays it.
+void gpu_share_observe(GpuShare *share, const Task *task, const Report *report);
+
+// Writes and reports one finished file, if there is one.
+bool gpu_share_deliver_one(GpuShare *share, int lane);
+
+// Delivers until none is in flight.
+void gpu_share_drain(GpuShare *share, int lane);

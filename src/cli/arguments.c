@@ -1,0 +1,265 @@
+#include "cli/arguments.h"
+
+#include "base/threads.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <strings.h>
+
+// Options with a value come first.
+typedef enum {
+    OPTION_BACKEND,
+    OPTION_DEVICE,
+    OPTION_CODEC,
+    OPTION_METHOD,
+    OPTION_BACKGROUND,
+    OPTION_DEPTH,
+    OPTION_FORMAT,
+    OPTION_QUALITY,
+    OPTION_COMPRESS,
+    OPTION_MAX_PIXELS,
+    OPTION_OUT_DIR,
+    OPTION_FILES_FROM,
+    OPTION_SHARD,
+    OPTION_JOBS,
+    OPTION_TOLERANCE,
+    OPTION_DIFF,
+    FIRST_FLAG,
+    OPTION_VERIFY = FIRST_FLAG,
+    OPTION_TIMINGS,
+    OPTION_DROP_ALPHA,
+    OPTION_NO_ROTATE,
+    OPTION_STRIP,
+    OPTION_FORCE,
+    OPTION_NULL,
+    OPTION_SKIP_EXISTING,
+    OPTION_COMPARE,
+    OPTION_JSON,
+    OPTION_VERBOSE,
+    OPTION_QUIET,
+    OPTION_DEVICES,
+    OPTION_SELF_TEST,
+    OPTION_HELP,
+    OPTION_VERSION,
+    OPTION_COUNT,
+} Option;
+
+// Not getopt_long: it accepts abbreviations, which a later release could make ambiguous.
+static const struct {
+    const char *name;
+    char letter;
+    const char *takes; // for messages; a list with | is also what parse_choice accepts
+} known[OPTION_COUNT] = {
+    [OPTION_BACKEND] = {"backend", 0, "auto|cuda|cpu"},
+    [OPTION_DEVICE] = {"device", 0, "a number from --devices"},
+    [OPTION_CODEC] = {"codec", 0, "auto|stb"},
+    [OPTION_METHOD] = {"method", 0, "bt601|bt709|opencv|linear"},
+    [OPTION_BACKGROUND] = {"background", 0, "white, black or RRGGBB"},
+    [OPTION_DEPTH] = {"depth", 0, "8"},
+    [OPTION_FORMAT] = {"format", 0, "png|jpeg|pgm|jpg"},
+    [OPTION_QUALITY] = {"quality", 0, "a number from 1 to 100"},
+    [OPTION_COMPRESS] = {"compress", 0, "fast|small"},
+    [OPTION_MAX_PIXELS] = {"max-pixels", 0, "a number above 0"},
+    [OPTION_OUT_DIR] = {"out-dir", 'o', "a folder"},
+    [OPTION_FILES_FROM] = {"files-from", 0, "a file, or - for stdin"},
+    [OPTION_SHARD] = {"shard", 0, "K/N with K from 1 to N"},
+    [OPTION_JOBS] = {"jobs", 'j', "a number above 0"},
+    [OPTION_TOLERANCE] = {"tolerance", 0, "a number from 0 to 65535"},
+    [OPTION_DIFF] = {"diff", 0, "a PNG file's name"},
+    [OPTION_VERIFY] = {.name = "verify"},
+    [OPTION_TIMINGS] = {.name = "timings"},
+    [OPTION_DROP_ALPHA] = {.name = "drop-alpha"},
+    [OPTION_NO_ROTATE] = {.name = "no-rotate"},
+    [OPTION_STRIP] = {.name = "strip"},
+    [OPTION_FORCE] = {.name = "force", .letter = 'f'},
+    [OPTION_NULL] = {.name = "null", .letter = '0'},
+    [OPTION_SKIP_EXISTING] = {.name = "skip-existing"},
+    [OPTION_COMPARE] = {.name = "compare"},
+    [OPTION_JSON] = {.name = "json"},
+    [OPTION_VERBOSE] = {.name = "verbose", .letter = 'v'},
+    [OPTION_QUIET] = {.name = "quiet", .letter = 'q'},
+    [OPTION_DEVICES] = {.name = "devices"},
+    [OPTION_SELF_TEST] = {.name = "self-test"},
+    [OPTION_HELP] = {.name = "help", .letter = 'h'},
+    [OPTION_VERSION] = {.name = "version"},
+};
+
+typedef struct {
+    Arguments *arguments;
+    char **next; // in argv, which ends with NULL
+    bool given[OPTION_COUNT];
+} Parser;
+
+// The position of `value` in the option's list, or -1.
+static int parse_choice(Option option, const char *value) {
+    const char *choice = known[option].takes;
+    for (int position = 0; *choice; position++) {
+        size_t length = strcspn(choice, "|");
+        if (strlen(value) == length && strncasecmp(value, choice, length) == 0)
+            return position;
+        choice += length + (choice[length] == '|');
+    }
+    return -1;
+}
+
+// Decimal digits up to `end`, from `least` to `most`; otherwise -1.
+static int64_t parse_number(const char *text, char end, int64_t least, int64_t most) {
+    char *rest;
+    errno = 0;
+    int64_t value = strtoll(text, &rest, 10);
+    bool valid =
+        *text >= '0' && *text <= '9' && *rest == end && errno == 0 && value >= least && value <= most;
+    return valid ? value : -1;
+}
+
+static int64_t parse_colour(const char *text) {
+    if (strcasecmp(text, "white") == 0)
+        return 0xFFFFFF;
+    if (strcasecmp(text, "black") == 0)
+        return 0;
+    text += text[0] == '#';
+    return strlen(text) == 6 && strspn(text, "0123456789abcdefABCDEF") == 6 ? strtoll(text, NULL, 16) : -1;
+}
+
+// K - 1 above N.
+static int64_t parse_shard(const char *text) {
+    int64_t shard = parse_number(text, '/', 1, INT32_MAX);
+    int64_t shards = shard < 0 ? -1 : parse_number(strchr(text, '/') + 1, '\0', shard, INT32_MAX);
+    return shards < 0 ? -1 : (shard - 1) << 32 | shards;
+}
+
+// Every kind of value as a number; -1 if it is invalid.
+static int64_t parse_value(Option option, const char *text) {
+    switch (option) {
+    case OPTION_DEVICE: return parse_number(text, '\0', 0, INT32_MAX);
+    case OPTION_QUALITY: return parse_number(text, '\0', 1, 100);
+    case OPTION_MAX_PIXELS:
+    case OPTION_JOBS: return parse_number(text, '\0', 1, INT64_MAX);
+    case OPTION_TOLERANCE: return parse_number(text, '\0', 0, UINT16_MAX);
+    case OPTION_BACKGROUND: return parse_colour(text);
+    case OPTION_SHARD: return parse_shard(text);
+    case OPTION_OUT_DIR:
+    case OPTION_FILES_FROM:
+    case OPTION_DIFF: return *text ? 0 : -1;
+    default: return parse_choice(option, text);
+    }
+}
+
+static void store_value(Arguments *arguments, Option option, const char *text, int64_t value) {
+    static const Format formats[] = {FORMAT_PNG, FORMAT_JPEG, FORMAT_PNM, FORMAT_JPEG};
+    // Beyond this, a picture's size in bytes could overflow.
+    static const int64_t most_pixels = 1LL << 48;
+    Options *options = &arguments->options;
+    switch (option) {
+    case OPTION_BACKEND: options->backend = (Backend)value; break;
+    case OPTION_DEVICE: arguments->device = (int)value; break;
+    case OPTION_CODEC: options->use_stb = value; break;
+    case OPTION_METHOD: options->method = (Method)value; break;
+    case OPTION_DEPTH: options->depth_8 = true; break;
+    case OPTION_FORMAT: options->format = formats[value]; break;
+    case OPTION_QUALITY: options->quality = (int)value; break;
+    case OPTION_COMPRESS: options->small = value; break;
+    case OPTION_MAX_PIXELS: options->max_pixels = (uint64_t)MIN(value, most_pixels); break;
+    case OPTION_OUT_DIR: arguments->out_dir = text; break;
+    case OPTION_FILES_FROM: arguments->files_from = text; break;
+    case OPTION_JOBS: arguments->jobs = (int)MIN(value, MAX_THREADS); break;
+    case OPTION_TOLERANCE: options->tolerance = (uint32_t)value; break;
+    case OPTION_DIFF: options->diff = text; break;
+    case OPTION_SHARD:
+        arguments->shard = (uint32_t)(value >> 32);
+        arguments->shards = (uint32_t)value;
+        break;
+    default:
+        options->background[0] = (uint8_t)(value >> 16);
+        store_be16(options->background + 1, (uint32_t)value);
+    }
+}
+
+// `text` is the value if it came attached to the option, and otherwise NULL.
+static bool take_option(Parser *parser, Option option, const char *text, Error *error) {
+    parser->given[option] = true;
+    if (option == OPTION_VERBOSE || option == OPTION_QUIET)
+        parser->arguments->verbosity = option == OPTION_VERBOSE ? VERBOSE : QUIET;
+    if (option >= FIRST_FLAG)
+        return !text || FAIL_USAGE(error, "--%s takes no value", known[option].name);
+    if (!text && !*parser->next)
+        return FAIL_USAGE(error, "--%s needs a value: %s", known[option].name, known[option].takes);
+    text = text ? text : *parser->next++;
+    int64_t value = parse_value(option, text);
+    if (value < 0)
+        return FAIL_USAGE(error, "--%s takes %s, not '%s'", known[option].name, known[option].takes, text);
+    store_value(parser->arguments, option, text, value);
+    return true;
+}
+
+static bool take_long(Parser *parser, const char *word, Error *error) {
+    size_t length = strcspn(word, "=");
+    for (Option option = 0; option < OPTION_COUNT; option++)
+        if (strlen(known[option].name) == length && strncmp(word, known[option].name, length) == 0)
+            return take_option(parser, option, word[length] ? word + length + 1 : NULL, error);
+    return FAIL_USAGE(error, "unknown option '--%s'", word);
+}
+
+static bool take_letters(Parser *parser, const char *letters, Error *error) {
+    for (const char *letter = letters; *letter; letter++) {
+        Option option = 0;
+        while (option < OPTION_COUNT && known[option].letter != *letter)
+            option++;
+        if (option == OPTION_COUNT)
+            return FAIL_USAGE(error, "unknown option '-%s'; put -- before a file name that starts with -",
+                              letters);
+        if (option < FIRST_FLAG)
+            return take_option(parser, option, letter[1] ? letter + 1 : NULL, error);
+        take_option(parser, option, NULL, error);
+    }
+    return true;
+}
+
+static bool take_flags(const bool *given, Arguments *arguments, Error *error) {
+    Options *options = &arguments->options;
+    options->verify = given[OPTION_VERIFY];
+    options->no_rotate = given[OPTION_NO_ROTATE];
+    options->strip = given[OPTION_STRIP];
+    options->force = given[OPTION_FORCE];
+    arguments->timings = given[OPTION_TIMINGS];
+    arguments->nul_separated = given[OPTION_NULL];
+    arguments->skip_existing = given[OPTION_SKIP_EXISTING];
+    arguments->compare = given[OPTION_COMPARE];
+    arguments->has_tolerance = given[OPTION_TOLERANCE];
+    arguments->json = given[OPTION_JSON];
+    for (Command command = COMMAND_DEVICES; command <= COMMAND_VERSION; command++)
+        if (given[OPTION_DEVICES + command - COMMAND_DEVICES])
+            arguments->command = command;
+    if (given[OPTION_BACKGROUND] && given[OPTION_DROP_ALPHA])
+        return FAIL_USAGE(error, "--background and --drop-alpha cannot be used together");
+    if (given[OPTION_BACKGROUND] || given[OPTION_DROP_ALPHA])
+        options->alpha = given[OPTION_BACKGROUND] ? ALPHA_FLATTEN : ALPHA_DROP;
+    return true;
+}
+
+static bool take_backend_from_environment(Arguments *arguments, Error *error) {
+    const char *text = getenv("CUGRAY_BACKEND");
+    int choice = text && *text ? parse_choice(OPTION_BACKEND, text) : BACKEND_AUTO;
+    if (choice < 0)
+        return FAIL_USAGE(error, "CUGRAY_BACKEND takes %s, not '%s'", known[OPTION_BACKEND].takes, text);
+    arguments->options.backend = (Backend)choice;
+    return true;
+}
+
+bool parse_arguments(int argc, char **argv, Arguments *arguments, Error *error) {
+    *arguments = (Arguments){.options = default_options(), .paths = argv};
+    Parser parser = {.arguments = arguments, .next = argv + (argc > 0)};
+    for (bool options_ended = false; *parser.next;) {
+        char *word = *parser.next++;
+        if (options_ended || word[0] != '-' || word[1] == '\0')
+            argv[arguments->path_count++] = word;
+        else if (strcmp(word, "--") == 0)
+            options_ended = true;
+        else if (!(word[1] == '-' ? take_long(&parser, word + 2, error)
+                                  : take_letters(&parser, word + 1, error)))
+            return false;
+    }
+    return take_flags(parser.given, arguments, error) &&
+           (parser.given[OPTION_BACKEND] || arguments->command != COMMAND_CONVERT ||
+            take_backend_from_environment(arguments, error));
+}

@@ -1,0 +1,35 @@
+// The command line, parsed and checked.
+#pragma once
+
+#include "convert/convert.h"
+
+typedef enum { COMMAND_CONVERT, COMMAND_DEVICES, COMMAND_SELF_TEST, COMMAND_HELP, COMMAND_VERSION } Command;
+typedef enum { QUIET = -1, NORMAL, VERBOSE } Verbosity;
+
+typedef struct {
+    Command command;
+    Options options;
+    int device;
+    int jobs; // 0 when not given
+    bool compare;
+    bool has_tolerance;
+    const char *out_dir, *files_from;
+    bool nul_separated, skip_existing;
+    uint32_t shard, shards; // from 0; `shards` is 0 when not given
+    bool json, timings;
+    Verbosity verbosity;
+    char **paths; // within argv
+    int path_count;
+} Arguments;
+
+// Moves the paths to the front of argv. Failures have STATUS_USAGE.
+bool parse_arguments(int argc, char **argv, Arguments *arguments, Error *error);
+
+// Checks that the options and paths make sense together.
+bool check_usage(const Arguments *arguments, Error *error);
+
+// Whether the paths are worked through as a batch, and if so where its outputs go.
+const char *batch_folder(const Arguments *arguments);
+
+// Whether OUTPUT of the two-path form is a folder, in which the file is named as by -o.
+bool output_is_folder(const Arguments *arguments);

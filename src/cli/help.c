@@ -1,0 +1,68 @@
+#include "cli/commands.h"
+
+static const char examples[] =
+    "cugray turns PNG, JPEG and PNM pictures gray.\n"
+    "\n"
+    "Examples:\n"
+    "  cugray in.png out.png                   one picture, on the GPU if there is one\n"
+    "  cugray -o gray/ photos/                 a whole folder; the fastest way to do many\n"
+    "  for f in *.png; do cugray --backend cpu \"$f\" \"gray/$f\"; done\n"
+    "                                          in a shell loop use --backend cpu: each process\n"
+    "                                          that uses the GPU pays about 200 ms to start CUDA\n"
+    "  cugray in.jpg out.jpg                   lossless: keeps the JPEG's own gray\n"
+    "  cat in.png | cugray - - > out.png       in a pipe\n"
+    "  cugray --compare in.png expected.png    a regression check\n"
+    "\n"
+    "Usage:\n"
+    "  cugray [options] INPUT OUTPUT           - is stdin or stdout; OUTPUT may be a folder\n"
+    "  cugray [options] -o DIR INPUT...        files and folders\n"
+    "  cugray [options] -o DIR --files-from LIST\n"
+    "  cugray [options] --compare INPUT EXPECTED\n"
+    "  cugray --devices | --self-test | --help | --version\n";
+
+static const char options[] =
+    "\n"
+    "Pixels:\n"
+    "  --method bt601|bt709|opencv|linear   the formula (default bt601, as Pillow)\n"
+    "  --background white|black|RRGGBB      flatten alpha onto this colour\n"
+    "  --drop-alpha                         ignore alpha\n"
+    "  --depth 8                            write 8 bits whatever the input has\n"
+    "  --no-rotate                          keep the orientation as a tag\n"
+    "  --max-pixels N                       refuse larger pictures (default 1073741824)\n"
+    "Output:\n"
+    "  --format png|jpeg|pgm                default: OUTPUT's extension, else as the input\n"
+    "  --quality 1..100                     encode JPEG anew (default 90 when it must be)\n"
+    "  --compress fast|small                PNG effort; small halves pages of text\n"
+    "  --strip                              drop metadata\n"
+    "  -f, --force                          replace a colour picture, or the input itself\n"
+    "Batches:\n"
+    "  -o, --out-dir DIR                    write here; folders are mirrored\n"
+    "  --files-from LIST                    paths, one a line; - is stdin\n"
+    "  -0, --null                           LIST is NUL-separated\n"
+    "  --skip-existing                      resume an interrupted run\n"
+    "  --shard K/N                          do part K of N\n"
+    "Comparing:\n"
+    "  --tolerance N                        the difference to let pass (default 0)\n"
+    "  --diff FILE.png                      draw the differences\n"
+    "Running:\n"
+    "  --backend auto|cuda|cpu              default: $CUGRAY_BACKEND, else auto\n"
+    "  --device N                           which GPU, from --devices\n"
+    "  --codec auto|stb                     stb: the plain reference codecs\n"
+    "  -j, --jobs N                         threads (default: all usable cores)\n"
+    "  --verify                             check every value against the CPU reference\n"
+    "  --timings                            show the time of each stage\n"
+    "  --json                               print a JSON object for each input\n"
+    "  -v, --verbose                        say which backend ran, and why\n"
+    "  -q, --quiet                          say nothing but errors\n"
+    "\n"
+    "Exit codes: 0 done, 1 a file failed, 2 wrong usage, 3 the demanded GPU is missing or\n"
+    "failed, 4 pixels differ.\n";
+
+void print_help(void) {
+    fputs(examples, stdout);
+    fputs(options, stdout);
+}
+
+void print_version(void) {
+    printf("cugray %s (%s)\n", CUGRAY_VERSION, gpu_build_description());
+}

@@ -1,0 +1,50 @@
+#include "cli/commands.h"
+#include "cli/process.h"
+#include "cli/text.h"
+#include "io/output.h"
+
+static bool needs_gpu(const Arguments *arguments) {
+    return arguments->command == COMMAND_SELF_TEST ||
+           (arguments->command == COMMAND_CONVERT && arguments->options.backend != BACKEND_CPU);
+}
+
+static FILE *json_stream(const Arguments *arguments) {
+    if (!arguments->json || arguments->command != COMMAND_CONVERT)
+        return NULL;
+    bool stdout_has_picture =
+        !arguments->out_dir && !arguments->compare && output_is_stdout(arguments->paths[1]);
+    return stdout_has_picture ? stderr : stdout;
+}
+
+static void run_command(const Arguments *arguments, Gpu *gpu, Reporter *reporter) {
+    switch (arguments->command) {
+    case COMMAND_HELP: print_help(); break;
+    case COMMAND_VERSION: print_version(); break;
+    case COMMAND_DEVICES: list_devices(reporter); break;
+    case COMMAND_SELF_TEST: run_self_test(gpu, reporter); break;
+    case COMMAND_CONVERT:
+        (batch_folder(arguments) ? run_batch : run_one_file)(arguments, gpu, reporter);
+        break;
+    }
+}
+
+int main(int argc, char **argv) {
+    process_prepare();
+    Arguments arguments;
+    Error error;
+    if (!parse_arguments(argc, argv, &arguments, &error) || !check_usage(&arguments, &error)) {
+        say(error.path, "%s (see cugray --help)", error.message);
+        process_exit(NULL, error.status);
+    }
+    Gpu *gpu = NULL;
+    if (needs_gpu(&arguments)) {
+        process_tune_cuda(arguments.out_dir);
+        if (!(gpu = gpu_create(arguments.device))) {
+            say(NULL, "out of memory");
+            process_exit(NULL, STATUS_FILE);
+        }
+    }
+    Reporter reporter = {.arguments = &arguments, .json = json_stream(&arguments)};
+    run_command(&arguments, gpu, &reporter);
+    process_exit(gpu, reporter.status);
+}

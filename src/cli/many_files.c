@@ -1,0 +1,88 @@
+#include "base/cpu.h"
+#include "batch/batch.h"
+#include "cli/commands.h"
+#include "cli/text.h"
+
+#include <unistd.h>
+
+static bool add_list(Plan *plan, const Arguments *arguments, Error *error) {
+    Input input;
+    Span list;
+    bool added = input_open(&input, arguments->files_from, error) && input_view_all(&input, &list, error) &&
+                 plan_add_list(plan, list, arguments->nul_separated, error);
+    input_close(&input);
+    if (!added)
+        error->path = arguments->files_from;
+    return added;
+}
+
+static bool make_plan(Plan *plan, const Arguments *arguments, Error *error) {
+    for (int k = 0; k < (arguments->compare ? 1 : arguments->path_count); k++)
+        if (!plan_add_argument(plan, arguments->paths[k], error))
+            return false;
+    return (!arguments->files_from || add_list(plan, arguments, error)) && plan_finish(plan, error);
+}
+
+static void warn_of_other_formats(const Plan *plan) {
+    char counts[FOREIGN_FORMAT_COUNT * 40];
+    int length = 0;
+    for (int k = 0; k < FOREIGN_FORMAT_COUNT; k++)
+        if (plan->foreign[k] > 0)
+            length += snprintf(counts + length, sizeof counts - (size_t)length, "%s%zu %s",
+                               length ? ", " : "", plan->foreign[k], foreign_format_name(k));
+    if (length > 0)
+        say(NULL, "warning: passed over pictures in formats that cugray does not read: %s", counts);
+}
+
+static void summarise(Reporter *reporter, const BatchSummary *summary) {
+    const Arguments *arguments = reporter->arguments;
+    Progress *progress = &reporter->progress;
+    progress_hide(progress);
+    if (arguments->options.backend == BACKEND_AUTO)
+        report_fallback(reporter, NULL, &summary->gpu_error, summary->gpu_failed);
+    else if (summary->gpu_failed)
+        report_error(reporter, &summary->gpu_error);
+    if (arguments->verbosity == VERBOSE)
+        say(NULL,
+            "%zu on cpu, %zu on cuda (%zu decoded and encoded there); %zu rejected by the GPU and left to "
+            "the CPU",
+            progress->converted - progress->on_gpu, progress->on_gpu, summary->resident, summary->rejected);
+    progress_summarise(progress, arguments->compare);
+}
+
+static bool run_plan(const Plan *plan, const Arguments *arguments, Gpu *gpu, Reporter *reporter,
+                     Error *error) {
+    if (arguments->verbosity != QUIET)
+        warn_of_other_formats(plan);
+    if (plan->found == 0)
+        return FAIL(error, "no PNG, JPEG or PNM files were found");
+    Batch batch = {.plan = plan,
+                   .options = &arguments->options,
+                   .gpu = gpu,
+                   .jobs = arguments->jobs ? arguments->jobs : cpu_usable_cores(),
+                   .skip_existing = arguments->skip_existing,
+                   .compare = arguments->compare,
+                   .on_file = report_file,
+                   .context = reporter};
+    reporter->progress = (Progress){.shown = arguments->verbosity != QUIET && isatty(STDERR_FILENO),
+                                    .total = plan_size(plan),
+                                    .start_ms = now_ms()};
+    BatchSummary summary;
+    if (!batch_run(&batch, &summary, error))
+        return false;
+    summarise(reporter, &summary);
+    return true;
+}
+
+void run_batch(const Arguments *arguments, Gpu *gpu, Reporter *reporter) {
+    if (arguments->options.backend == BACKEND_CUDA)
+        gpu_start(gpu); // while the folders are walked
+    Plan plan = {.rules = {.folder = batch_folder(arguments),
+                           .format = arguments->options.format,
+                           .shard = arguments->shard,
+                           .shards = MAX(arguments->shards, 1)}};
+    Error error;
+    if (!make_plan(&plan, arguments, &error) || !run_plan(&plan, arguments, gpu, reporter, &error))
+        report_error(reporter, &error);
+    plan_free(&plan);
+}

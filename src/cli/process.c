@@ -1,0 +1,76 @@
+#include "cli/process.h"
+
+#include "cli/text.h"
+#include "io/litter.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+// Dying of the signal itself, not with an exit code, is what makes a shell loop stop too.
+static void sweep_and_die(int number) {
+    litter_sweep();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void handle_signals(void) {
+    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2};
+    struct sigaction action = {.sa_handler = sweep_and_die}, old;
+    sigfillset(&action.sa_mask);
+    for (size_t k = 0; k < COUNT_OF(fatal); k++)
+        if (sigaction(fatal[k], NULL, &old) == 0 && old.sa_handler != SIG_IGN) // as under nohup
+            sigaction(fatal[k], &action, NULL);
+    // These become failed writes.
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+// If stdout or stderr is closed, a picture would get its descriptor, and messages would land in the picture.
+// The stand-in is open the wrong way round, so that using it still fails.
+static void fill_closed_descriptors(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
+// A batch frees and allocates the same few megabytes for each file. Left to itself, glibc would hand them
+// back to the kernel each time, and fault them in again.
+static void keep_freed_memory(void) {
+#ifdef __GLIBC__
+    mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    mallopt(M_TRIM_THRESHOLD, 24 << 20);
+#endif
+}
+
+void process_prepare(void) {
+    static char line[BUFSIZ];
+    fill_closed_descriptors();
+    handle_signals();
+    keep_freed_memory();
+    // Whole lines, so that those of parallel processes do not mingle.
+    setvbuf(stderr, line, _IOLBF, sizeof line);
+}
+
+// Each hardware queue adds to CUDA's start. One file needs one; a batch needs one for each stream.
+void process_tune_cuda(bool batch) {
+    if (!batch)
+        setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", false);
+    setenv("CUDA_MODULE_LOADING", "LAZY", false);
+}
+
+void process_exit(Gpu *gpu, Status status) {
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        say(NULL, "cannot write to stdout");
+        status = MAX(status, STATUS_FILE);
+    }
+    fflush(stderr);
+    // CUDA's own teardown takes longer than the kernel's, and a start under way need not be waited for.
+    // Checking tools want to see everything freed, though.
+    if (gpu && gpu_state(gpu) != GPU_IDLE && gpu_state(gpu) != GPU_MISSING && !getenv("CUGRAY_TIDY_EXIT"))
+        _exit((int)status);
+    gpu_destroy(gpu);
+    exit((int)status);
+}

@@ -1,0 +1,121 @@
+#include "cli/reporter.h"
+
+#include "cli/text.h"
+
+static const struct {
+    const char *label, *key;
+} stages[STAGE_COUNT] = {
+    [STAGE_READ] = {"read", "read"},
+    [STAGE_DECODE] = {"decode", "decode"},
+    [STAGE_CUDA_START] = {"CUDA start", "cuda_start"},
+    [STAGE_ALLOCATE] = {"allocate", "allocate"},
+    [STAGE_UPLOAD] = {"upload", "upload"},
+    [STAGE_KERNEL] = {"kernel", "kernel"},
+    [STAGE_DOWNLOAD] = {"download", "download"},
+    [STAGE_GRAY] = {"gray on CPU", "gray"},
+    [STAGE_VERIFY] = {"verify", "verify"},
+    [STAGE_ENCODE] = {"encode", "encode"},
+    [STAGE_WRITE] = {"write", "write"},
+    [STAGE_TOTAL] = {"total", "total"},
+};
+
+static const char *backend_name(const Report *report) {
+    return report->on_gpu ? "cuda" : "cpu";
+}
+
+static const char *json_bool(bool value) {
+    return value ? "true" : "false";
+}
+
+static void print_json_success(FILE *stream, const Report *report) {
+    fprintf(stream,
+            "\"ok\",\"width\":%u,\"height\":%u,\"backend\":\"%s\",\"lossless\":%s,\"verified\":%s,\"ms\":{",
+            report->width, report->height, backend_name(report), json_bool(report->lossless),
+            json_bool(report->verified));
+    for (int stage = 0; stage < STAGE_TOTAL; stage++)
+        if (report->timings.ms[stage] > 0)
+            fprintf(stream, "\"%s\":%.3f,", stages[stage].key, report->timings.ms[stage]);
+    fprintf(stream, "\"total\":%.3f}", report->timings.ms[STAGE_TOTAL]);
+}
+
+static void print_json(FILE *stream, const char *input, const char *output, const Report *report) {
+    fputs("{\"input\":", stream);
+    print_json_string(stream, input);
+    fputs(",\"output\":", stream);
+    print_json_string(stream, output);
+    fputs(",\"status\":", stream);
+    if (report->error.status != STATUS_OK) {
+        fputs("\"error\",\"error\":", stream);
+        print_json_string(stream, report->error.message);
+    } else if (report->skipped) {
+        fputs("\"skipped\"", stream);
+    } else {
+        print_json_success(stream, report);
+    }
+    fputs("}\n", stream);
+    fflush(stream);
+}
+
+static void print_timings(const char *input, const Report *report) {
+    const Timings *timings = &report->timings;
+    say(input, "%ux%u on %s; stages may overlap", report->width, report->height, backend_name(report));
+    for (int stage = 0; stage < STAGE_COUNT; stage++)
+        if (timings->ms[stage] > 0)
+            fprintf(stderr, "  %-12s %10.3f ms\n", stages[stage].label, timings->ms[stage]);
+    if (timings->grid[0] == 0)
+        return;
+    fprintf(stderr, "  grid         %ux%u", timings->grid[0], timings->grid[1]);
+    if (timings->grid[2] > 1)
+        fprintf(stderr, "x%u", timings->grid[2]);
+    fputs(" blocks of 16x16 threads\n", stderr);
+}
+
+void report_fallback(Reporter *reporter, const char *input, const Error *cause, bool failed) {
+    if (cause->status != STATUS_OK && reporter->arguments->verbosity >= (failed ? NORMAL : VERBOSE))
+        say(input, "%s%s; the CPU did the work", failed ? "warning: " : "", cause->message);
+}
+
+static void print_remarks(Reporter *reporter, const char *input, const Report *report) {
+    const Arguments *arguments = reporter->arguments;
+    if (arguments->timings)
+        print_timings(input, report);
+    if (arguments->verbosity == QUIET)
+        return;
+    report_fallback(reporter, input, &report->gpu_error, report->gpu_failed);
+    if (report->animated)
+        say(input, "warning: it is animated; only its default picture was converted");
+    if (arguments->verbosity == VERBOSE)
+        say(input, "backend %s: %s", backend_name(report), report->reason);
+    if (report->verified && (arguments->options.verify || arguments->verbosity == VERBOSE))
+        say(input, "verified: %s",
+            report->lossless ? "the luma is the input's" : "every value matches the CPU reference");
+}
+
+static bool prints_anything(const Reporter *reporter, const Report *report) {
+    const Arguments *arguments = reporter->arguments;
+    return report->error.status != STATUS_OK || report->animated || report->gpu_failed || reporter->json ||
+           arguments->timings || arguments->options.verify || arguments->verbosity == VERBOSE;
+}
+
+void report_file(void *reporter, const char *input, const char *output, const Report *report) {
+    Reporter *self = reporter;
+    if (prints_anything(self, report))
+        progress_hide(&self->progress);
+    if (report->error.status != STATUS_OK)
+        say(report->error.path ? report->error.path : input, "%s", report->error.message);
+    else if (!report->skipped)
+        print_remarks(self, input, report);
+    else if (self->arguments->verbosity == VERBOSE)
+        say(input, "skipped: its output exists");
+    if (self->json)
+        print_json(self->json, input, output, report);
+    self->status = MAX(self->status, report->error.status);
+    progress_count(&self->progress, report);
+    progress_draw(&self->progress);
+}
+
+void report_error(Reporter *reporter, const Error *error) {
+    progress_hide(&reporter->progress);
+    say(error->path, "%s", error->message);
+    reporter->status = MAX(reporter->status, error->status);
+}

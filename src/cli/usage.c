@@ -1,0 +1,100 @@
+// Which combinations of options and paths make sense. Nothing has been written when these fail.
+#include "cli/arguments.h"
+#include "io/output.h"
+#include "io/path.h"
+
+#include <strings.h>
+#include <unistd.h>
+
+static bool is_dash(const char *path) {
+    return strcmp(path, "-") == 0;
+}
+
+bool output_is_folder(const Arguments *arguments) {
+    const char *output = arguments->paths[1];
+    return !is_dash(output) && ((*output && !*path_name(output)) || path_is_folder(output));
+}
+
+const char *batch_folder(const Arguments *arguments) {
+    if (arguments->out_dir)
+        return arguments->out_dir;
+    bool compares_folders = arguments->compare && arguments->path_count == 2 &&
+                            !is_dash(arguments->paths[0]) && path_is_folder(arguments->paths[0]);
+    return compares_folders ? arguments->paths[1] : NULL;
+}
+
+static bool about(const char *path, Error *error) {
+    error->path = path;
+    return false;
+}
+
+static bool check_batch(const Arguments *arguments, Error *error) {
+    const char *folder = arguments->out_dir, *extension = path_extension(folder);
+    if (arguments->path_count == 0 && !arguments->files_from)
+        return FAIL_USAGE(error, "-o needs files, folders or --files-from");
+    if (is_dash(folder))
+        return FAIL_USAGE(error, "-o takes a folder; to write to stdout, use: cugray INPUT -");
+    for (int k = 0; k < arguments->path_count; k++)
+        if (is_dash(arguments->paths[k]))
+            return FAIL_USAGE(error, "stdin has no name for -o to use; use: cugray - OUTPUT");
+    bool named_like_picture = format_of_extension(extension) || foreign_format_of_extension(extension) >= 0;
+    if (named_like_picture && !path_is_folder(folder))
+        return FAIL_USAGE(error, "-o takes a folder; for one file, use: cugray INPUT OUTPUT") ||
+               about(folder, error);
+    return true;
+}
+
+static bool check_output_name(const Arguments *arguments, Error *error) {
+    const char *output = arguments->paths[1], *extension = path_extension(output);
+    if (output_is_folder(arguments))
+        return !is_dash(arguments->paths[0]) ||
+               FAIL_USAGE(error, "stdin has no name to use in a folder; name the output");
+    if (!arguments->compare && output_is_stdout(output) && isatty(STDOUT_FILENO))
+        return FAIL_USAGE(error, "will not write a picture to a terminal; name a file or use a pipe");
+    bool is_known = format_of_extension(extension) && strcasecmp(extension, ".ppm") != 0;
+    if (*extension && !is_known && !arguments->options.format)
+        return FAIL_USAGE(
+                   error,
+                   "cannot tell the format from this extension; use .png, .jpg or .pgm, or --format") ||
+               about(output, error);
+    return true;
+}
+
+static bool check_comparison(const Arguments *arguments, Error *error) {
+    const char *diff = arguments->options.diff;
+    if (arguments->out_dir || arguments->skip_existing)
+        return FAIL_USAGE(error, "--compare takes INPUT and EXPECTED, and neither -o nor --skip-existing");
+    if (arguments->path_count != 2)
+        return FAIL_USAGE(error, "--compare takes two paths, INPUT and EXPECTED");
+    if (is_dash(arguments->paths[0]) && is_dash(arguments->paths[1]))
+        return FAIL_USAGE(error, "only one of INPUT and EXPECTED can be stdin");
+    if (diff &&
+        (is_dash(diff) || (*path_extension(diff) && format_of_extension(path_extension(diff)) != FORMAT_PNG)))
+        return FAIL_USAGE(error, "--diff writes a PNG file; name it FILE.png");
+    if (!batch_folder(arguments))
+        return check_output_name(arguments, error);
+    return !diff || FAIL_USAGE(error, "--diff works for one file, not for folders");
+}
+
+bool check_usage(const Arguments *arguments, Error *error) {
+    if (arguments->command != COMMAND_CONVERT)
+        return arguments->command >= COMMAND_HELP || arguments->path_count == 0 ||
+               FAIL_USAGE(error, "--devices and --self-test take no files");
+    if (!arguments->compare && (arguments->has_tolerance || arguments->options.diff))
+        return FAIL_USAGE(error, "--tolerance and --diff need --compare");
+    if (arguments->nul_separated && !arguments->files_from)
+        return FAIL_USAGE(error, "-0 needs --files-from");
+    if (!arguments->out_dir && arguments->files_from)
+        return FAIL_USAGE(error, "--files-from needs -o DIR");
+    if (arguments->shards && !batch_folder(arguments))
+        return FAIL_USAGE(error, "--shard needs -o DIR");
+    if (arguments->compare)
+        return check_comparison(arguments, error);
+    if (arguments->out_dir)
+        return check_batch(arguments, error);
+    if (arguments->path_count > 2)
+        return FAIL_USAGE(error, "too many paths; to convert several files, use: cugray -o DIR INPUT...");
+    if (arguments->path_count < 2)
+        return FAIL_USAGE(error, "name an input and an output: cugray INPUT OUTPUT");
+    return check_output_name(arguments, error);
+}

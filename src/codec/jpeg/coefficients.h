@@ -1,0 +1,7 @@
+#pragma once
+
+#include "codec/jpeg/library.h"
+
+// Writes the first component of any JPEG whose header has been read, through libjpeg's coefficient interface.
+bool jpeg_write_luma_coefficients(JpegDecoder *decoder, const Metadata *metadata, Output *output,
+                                  Error *error);

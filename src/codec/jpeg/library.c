@@ -1,0 +1,164 @@
+#include "codec/jpeg/library.h"
+
+#include <jerror.h>
+
+static void leave(j_common_ptr info) {
+    JpegGuard *guard = (JpegGuard *)info->err;
+    char text[JMSG_LENGTH_MAX];
+    info->err->format_message(info, text);
+    const char *cause = strchr(text, ':');
+    if (info->err->msg_code == JERR_OUT_OF_MEMORY || info->err->msg_code == JERR_NO_BACKING_STORE)
+        (void)FAIL_MEMORY(guard->error);
+    else if (guard->hit_end)
+        (void)FAIL_CUT_SHORT(guard->error);
+    else if (info->err->msg_code == JERR_IMAGE_TOO_BIG || info->err->msg_code == JERR_FRACT_SAMPLE_NOTIMPL)
+        error_set(guard->error, STATUS_FILE, "this JPEG is not supported: %s", text);
+    else
+        error_set(guard->error, STATUS_FILE, "corrupt JPEG: %s",
+                  cause && strncmp(text, "Corrupt", 7) == 0 ? cause + 2 : text);
+    longjmp(guard->exit, 1);
+}
+
+static bool means_damage(j_common_ptr info) {
+    switch (info->err->msg_code) {
+    case JWRN_HIT_MARKER:
+    case JWRN_HUFF_BAD_CODE:
+    case JWRN_MUST_RESYNC:
+    case JWRN_ARITH_BAD_CODE:
+    case JWRN_BOGUS_PROGRESSION: return true;
+    // Spare bytes are harmless between segments, but before a restart they mean that decoding lost its place.
+    case JWRN_EXTRANEOUS_DATA: return (info->err->msg_parm.i[1] & 0xF8) == MARKER_RST0;
+    // A Huffman decoder notices when it runs out of data. An arithmetic one does not.
+    case JWRN_JPEG_EOF: return ((j_decompress_ptr)info)->arith_code;
+    default: return false;
+    }
+}
+
+static void judge_message(j_common_ptr info, int level) {
+    if (level >= 0)
+        return;
+    ((JpegGuard *)info->err)->hit_end |= info->err->msg_code == JWRN_JPEG_EOF;
+    if (means_damage(info))
+        leave(info);
+}
+
+static struct jpeg_error_mgr *install(JpegGuard *guard) {
+    jpeg_std_error(&guard->manager);
+    guard->manager.error_exit = leave;
+    guard->manager.emit_message = judge_message;
+    return &guard->manager;
+}
+
+bool jpeg_decoder_open(JpegDecoder *decoder, Span file, Error *error) {
+    decoder->info.err = install(&decoder->guard);
+    JPEG_GUARD(&decoder->guard, error);
+    jpeg_create_decompress(&decoder->info);
+    jpeg_mem_src(&decoder->info, file.data, file.size);
+    jpeg_read_header(&decoder->info, TRUE);
+    return decoder->info.jpeg_color_space != JCS_UNKNOWN ||
+           FAIL(error, "JPEG with %d components is not supported", decoder->info.num_components);
+}
+
+bool jpeg_decoder_check_complete(const JpegDecoder *decoder, Error *error) {
+    const struct jpeg_decompress_struct *info = &decoder->info;
+    for (int component = 0; component < info->num_components; component++) {
+        // libjpeg takes a component's table when its first scan starts.
+        if (!info->comp_info[component].quant_table)
+            return FAIL_CUT_SHORT(error);
+        for (int k = 0; decoder->guard.hit_end && info->progressive_mode && k < DCTSIZE2; k++)
+            if (info->coef_bits[component][k] != 0)
+                return FAIL_CUT_SHORT(error);
+    }
+    return true;
+}
+
+bool jpeg_decoder_start(JpegDecoder *decoder, Error *error) {
+    JPEG_GUARD(&decoder->guard, error);
+    jpeg_start_decompress(&decoder->info);
+    return jpeg_decoder_check_complete(decoder, error);
+}
+
+static void read_rows(j_decompress_ptr info, uint8_t *rows, size_t stride, uint32_t count) {
+    enum { AT_ONCE = 16 };
+    for (uint32_t done = 0; done < count;) {
+        JSAMPROW pointers[AT_ONCE];
+        uint32_t wanted = MIN(count - done, AT_ONCE);
+        for (uint32_t k = 0; k < wanted; k++)
+            pointers[k] = rows + (done + k) * stride;
+        done += jpeg_read_scanlines(info, pointers, wanted);
+    }
+}
+
+bool jpeg_decoder_read(JpegDecoder *decoder, uint8_t *rows, size_t stride, uint32_t count, Error *error) {
+    JPEG_GUARD(&decoder->guard, error);
+    read_rows(&decoder->info, rows, stride, count);
+    return true;
+}
+
+bool jpeg_decoder_finish(JpegDecoder *decoder, Error *error) {
+    JPEG_GUARD(&decoder->guard, error);
+    jpeg_finish_decompress(&decoder->info);
+    return true;
+}
+
+void jpeg_decoder_close(JpegDecoder *decoder) {
+    jpeg_destroy_decompress(&decoder->info);
+}
+
+static void begin_chunk(j_compress_ptr info) {
+    JpegEncoder *encoder = (JpegEncoder *)info;
+    encoder->destination.next_output_byte = encoder->chunk;
+    encoder->destination.free_in_buffer = sizeof encoder->chunk;
+}
+
+static void write_chunk(JpegEncoder *encoder, size_t size) {
+    if (!output_write(encoder->output, encoder->chunk + encoder->skip, size - encoder->skip,
+                      encoder->guard.error))
+        longjmp(encoder->guard.exit, 1);
+    encoder->skip = 0;
+}
+
+static boolean write_full_chunk(j_compress_ptr info) {
+    JpegEncoder *encoder = (JpegEncoder *)info;
+    write_chunk(encoder, sizeof encoder->chunk);
+    begin_chunk(info);
+    return TRUE;
+}
+
+static void write_last_chunk(j_compress_ptr info) {
+    JpegEncoder *encoder = (JpegEncoder *)info;
+    write_chunk(encoder, sizeof encoder->chunk - encoder->destination.free_in_buffer);
+}
+
+static bool write_head(const Metadata *metadata, Output *output, Error *error) {
+    Buffer head = {0};
+    bool written =
+        jpeg_append_head(&head, metadata, error) && output_write(output, head.data, head.size, error);
+    buffer_free(&head);
+    return written;
+}
+
+bool jpeg_encoder_open(JpegEncoder *encoder, uint32_t width, uint32_t height, const Metadata *metadata,
+                       Output *output, Error *error) {
+    j_compress_ptr info = &encoder->info;
+    info->err = install(&encoder->guard);
+    JPEG_GUARD(&encoder->guard, error);
+    jpeg_create_compress(info);
+    encoder->destination = (struct jpeg_destination_mgr){.init_destination = begin_chunk,
+                                                         .empty_output_buffer = write_full_chunk,
+                                                         .term_destination = write_last_chunk};
+    encoder->output = output;
+    encoder->skip = 2;
+    info->dest = &encoder->destination;
+    info->image_width = width;
+    info->image_height = height;
+    info->input_components = 1;
+    info->in_color_space = JCS_GRAYSCALE;
+    jpeg_set_defaults(info);
+    info->write_JFIF_header = FALSE;
+    return write_head(metadata, output, error);
+}
+
+void jpeg_encoder_close(JpegEncoder *encoder) {
+    jpeg_destroy_compress(&encoder->info);
+}

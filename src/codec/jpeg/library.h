@@ -1,0 +1,55 @@
+// libjpeg, made to report through Error: left alone it exits the process, and only warns of damage.
+#pragma once
+
+#include "codec/jpeg/markers.h"
+#include "io/output.h"
+
+#include <setjmp.h>
+#include <stdio.h>
+
+#include <jpeglib.h>
+
+typedef struct {
+    struct jpeg_error_mgr manager;
+    jmp_buf exit;
+    Error *error;
+    bool hit_end; // the file ended before its end marker
+} JpegGuard;
+
+// Opens any function that calls libjpeg: a failure inside the library returns false from that function.
+#define JPEG_GUARD(guard, error_out)                                                                         \
+    do {                                                                                                     \
+        (guard)->error = (error_out);                                                                        \
+        if (setjmp((guard)->exit))                                                                           \
+            return false;                                                                                    \
+    } while (0)
+
+// These two start as all zeros, must not move once open, and are closed whatever the result.
+typedef struct {
+    struct jpeg_decompress_struct info;
+    JpegGuard guard;
+} JpegDecoder;
+
+typedef struct {
+    struct jpeg_compress_struct info;
+    JpegGuard guard;
+    struct jpeg_destination_mgr destination;
+    Output *output;
+    size_t skip; // libjpeg's start marker, which our head already has
+    uint8_t chunk[64 << 10];
+} JpegEncoder;
+
+// Reads the header, up to the first scan's data.
+bool jpeg_decoder_open(JpegDecoder *decoder, Span file, Error *error);
+bool jpeg_decoder_start(JpegDecoder *decoder, Error *error);
+bool jpeg_decoder_read(JpegDecoder *decoder, uint8_t *rows, size_t stride, uint32_t count, Error *error);
+bool jpeg_decoder_finish(JpegDecoder *decoder, Error *error);
+void jpeg_decoder_close(JpegDecoder *decoder);
+
+// Once libjpeg has taken in a file's scans: fails if some are missing.
+bool jpeg_decoder_check_complete(const JpegDecoder *decoder, Error *error);
+
+// Writes the head, and sets libjpeg's defaults for one component.
+bool jpeg_encoder_open(JpegEncoder *encoder, uint32_t width, uint32_t height, const Metadata *metadata,
+                       Output *output, Error *error);
+void jpeg_encoder_close(JpegEncoder *encoder);

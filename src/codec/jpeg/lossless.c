@@ -1,0 +1,59 @@
+// JPEG to JPEG without computing a pixel: the luma's coefficients are kept and the colour planes dropped.
+#include "codec/jpeg/coefficients.h"
+#include "codec/jpeg/jpeg.h"
+#include "codec/jpeg/luma_copy.h"
+#include "codec/jpeg/reader.h"
+
+bool jpeg_stores_gray(const Reader *reader) {
+    const JpegReader *jpeg = (const JpegReader *)reader;
+    const struct jpeg_decompress_struct *info = &jpeg->decoder.info;
+    return (info->jpeg_color_space == JCS_GRAYSCALE || info->jpeg_color_space == JCS_YCbCr) &&
+           info->comp_info[0].h_samp_factor == info->max_h_samp_factor &&
+           info->comp_info[0].v_samp_factor == info->max_v_samp_factor && !jpeg->outline.luma_unfinished;
+}
+
+size_t jpeg_stored_gray_held_bytes(const Reader *reader) {
+    const JpegReader *jpeg = (const JpegReader *)reader;
+    return luma_copy_applies(&jpeg->decoder.info) ? 2 * jpeg->file.size : jpeg_coefficient_bytes(jpeg);
+}
+
+bool jpeg_write_stored_gray(Reader *reader, Output *output, Error *error) {
+    JpegReader *jpeg = (JpegReader *)reader;
+    Buffer file = {0};
+    // Whatever stops the copier, damage included, libjpeg has the last word on it.
+    bool copied =
+        luma_copy_applies(&jpeg->decoder.info) && luma_copy(&jpeg->decoder.info, &reader->metadata, &file);
+    bool written = copied && output_write(output, file.data, file.size, error);
+    buffer_free(&file);
+    return copied ? written : jpeg_write_luma_coefficients(&jpeg->decoder, &reader->metadata, output, error);
+}
+
+static bool start_luma(JpegDecoder *decoder, Span file, Error *error) {
+    if (!jpeg_decoder_open(decoder, file, error))
+        return false;
+    decoder->info.out_color_space = JCS_GRAYSCALE;
+    return jpeg_decoder_start(decoder, error);
+}
+
+static bool compare_luma(JpegDecoder *original, JpegDecoder *written, Error *error) {
+    uint32_t width = original->info.output_width, height = original->info.output_height;
+    if (written->info.output_width != width || written->info.output_height != height)
+        return FAIL_AS(error, STATUS_DIFFERENT, "verification failed: the size has changed");
+    uint8_t want[JPEG_MAX_SIDE], got[JPEG_MAX_SIDE];
+    for (uint32_t y = 0; y < height; y++) {
+        if (!jpeg_decoder_read(original, want, 0, 1, error) || !jpeg_decoder_read(written, got, 0, 1, error))
+            return false;
+        if (memcmp(want, got, width) != 0)
+            return FAIL_AS(error, STATUS_DIFFERENT, "verification failed: row %u is not the input's luma", y);
+    }
+    return true;
+}
+
+bool jpeg_verify_stored_gray(Span original, Span written, Error *error) {
+    JpegDecoder decoders[2] = {0};
+    bool same = start_luma(&decoders[0], original, error) && start_luma(&decoders[1], written, error) &&
+                compare_luma(&decoders[0], &decoders[1], error);
+    jpeg_decoder_close(&decoders[0]);
+    jpeg_decoder_close(&decoders[1]);
+    return same;
+}

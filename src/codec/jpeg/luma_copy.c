@@ -1,0 +1,152 @@
+#include "codec/jpeg/luma_copy.h"
+
+#include "codec/jpeg/luma_scan.h"
+
+#include <stdlib.h>
+
+enum { MAX_COMPONENTS_COPIED = 3, MAX_DC_VALUE = 1 << 14 };
+
+typedef struct {
+    const struct jpeg_decompress_struct *info;
+    SkimTables tables[MAX_COMPONENTS_COPIED];
+    const SkimTables *unit_tables[D_MAX_BLOCKS_IN_MCU]; // a unit (MCU) starts with its luma blocks
+    size_t unit_blocks;
+    size_t across, down; // luma blocks in a unit
+    Span rest;           // of the file
+    Buffer data;         // the scan so far, without stuffing and markers
+    uint64_t at;         // in bits
+    uint32_t units_left; // in this restart interval
+    uint32_t restarts;
+    uint8_t marker; // that ends it
+    int32_t dc;
+    BlockSpan *row; // the luma blocks of a row of units, in raster order
+    LumaScan scan;
+} Copier;
+
+static size_t blocks_in_unit(const struct jpeg_decompress_struct *info, int component) {
+    const jpeg_component_info *sampling = &info->comp_info[component];
+    return info->num_components == 1 ? 1 : (size_t)sampling->h_samp_factor * (size_t)sampling->v_samp_factor;
+}
+
+bool luma_copy_applies(const struct jpeg_decompress_struct *info) {
+    if (info->progressive_mode || info->arith_code || info->comps_in_scan != info->num_components ||
+        info->num_components > MAX_COMPONENTS_COPIED || info->Ss != 0 || info->Se != DCTSIZE2 - 1 ||
+        info->Ah != 0 || info->Al != 0)
+        return false;
+    size_t blocks = 0;
+    for (int k = 0; k < info->num_components; k++) {
+        const jpeg_component_info *component = &info->comp_info[k];
+        if (info->cur_comp_info[k] != component || component->quant_tbl_no >= NUM_QUANT_TBLS ||
+            !info->quant_tbl_ptrs[component->quant_tbl_no] || component->dc_tbl_no >= NUM_HUFF_TBLS ||
+            component->ac_tbl_no >= NUM_HUFF_TBLS)
+            return false;
+        blocks += blocks_in_unit(info, k);
+    }
+    return blocks <= D_MAX_BLOCKS_IN_MCU;
+}
+
+static bool prepare_tables(Copier *copier) {
+    const struct jpeg_decompress_struct *info = copier->info;
+    SkimTables *tables = copier->tables;
+    for (int k = 0; k < info->num_components; k++) {
+        const jpeg_component_info *component = &info->comp_info[k];
+        if (k == 0 || component->dc_tbl_no != component[-1].dc_tbl_no ||
+            component->ac_tbl_no != component[-1].ac_tbl_no) {
+            tables = &copier->tables[k];
+            if (!skim_tables_build(info->dc_huff_tbl_ptrs[component->dc_tbl_no],
+                                   info->ac_huff_tbl_ptrs[component->ac_tbl_no], tables))
+                return false;
+        }
+        for (size_t block = 0; block < blocks_in_unit(info, k); block++)
+            copier->unit_tables[copier->unit_blocks++] = tables;
+    }
+    return true;
+}
+
+// Moves the bytes up to the next marker into `data`, without the zero that follows each FF.
+static bool unstuff_interval(Copier *copier) {
+    const uint8_t *from = copier->rest.data, *end = from + copier->rest.size;
+    uint8_t *to = copier->data.data + copier->data.size;
+    do {
+        const uint8_t *found = end - from >= 2 ? memchr(from, 0xFF, (size_t)(end - from) - 1) : NULL;
+        if (!found)
+            return false;
+        to = mempcpy(to, from, (size_t)(found - from) + (found[1] == 0));
+        copier->marker = found[1];
+        from = found + 2;
+    } while (copier->marker == 0);
+    memset(to, 0, SKIM_PADDING);
+    copier->data.size = (size_t)(to - copier->data.data);
+    copier->rest = (Span){from, (size_t)(end - from)};
+    return true;
+}
+
+static bool interval_ends_in(const Copier *copier, uint32_t marker) {
+    return copier->marker == marker && divide_up(copier->at, 8) == copier->data.size;
+}
+
+static bool begin_interval(Copier *copier) {
+    if (copier->at > 0 && !interval_ends_in(copier, MARKER_RST0 + copier->restarts++ % 8))
+        return false;
+    copier->at = copier->data.size * 8;
+    copier->units_left = copier->info->restart_interval ? copier->info->restart_interval : UINT32_MAX;
+    copier->dc = 0;
+    return unstuff_interval(copier);
+}
+
+static bool skim_row(Copier *copier, size_t units) {
+    for (size_t unit = 0; unit < units; unit++, copier->units_left--) {
+        BlockSpan blocks[D_MAX_BLOCKS_IN_MCU], *block = blocks;
+        if ((copier->units_left == 0 && !begin_interval(copier)) ||
+            !skim_blocks(copier->data.data, &copier->at, copier->data.size * 8, copier->unit_tables,
+                         copier->unit_blocks, blocks))
+            return false;
+        for (size_t y = 0; y < copier->down; y++) {
+            for (size_t x = 0; x < copier->across; x++, block++) {
+                copier->dc += block->dc;
+                copier->row[(y * units + unit) * copier->across + x] =
+                    (BlockSpan){block->ac_at, block->ac_bits, copier->dc};
+            }
+        }
+        if (abs(copier->dc) > MAX_DC_VALUE)
+            return false;
+    }
+    return true;
+}
+
+// Units overhang the picture's right and bottom edges; the blocks out there are left behind.
+static bool copy_rows(Copier *copier, Buffer *file) {
+    size_t columns = divide_up(copier->info->image_width, DCTSIZE),
+           rows = divide_up(copier->info->image_height, DCTSIZE);
+    size_t units = divide_up(columns, copier->across);
+    if (!(copier->row = calloc(units * copier->across * copier->down, sizeof *copier->row)))
+        return false;
+    for (size_t y = 0; y < rows; y++) {
+        if (y % copier->down == 0 && !skim_row(copier, units))
+            return false;
+        const BlockSpan *blocks = copier->row + y % copier->down * units * copier->across;
+        if (!luma_scan_append(&copier->scan, copier->data.data, blocks, columns, file))
+            return false;
+    }
+    return interval_ends_in(copier, MARKER_EOI);
+}
+
+bool luma_copy(const struct jpeg_decompress_struct *info, const Metadata *metadata, Buffer *file) {
+    Copier *copier = calloc(1, sizeof *copier);
+    if (!copier)
+        return false;
+    copier->info = info;
+    copier->across = info->num_components == 1 ? 1 : (size_t)info->comp_info[0].h_samp_factor;
+    copier->down = blocks_in_unit(info, 0) / copier->across;
+    copier->rest = (Span){info->src->next_input_byte, info->src->bytes_in_buffer};
+    Error unused;
+    bool copied = prepare_tables(copier) &&
+                  buffer_reserve(&copier->data, copier->rest.size + SKIM_PADDING, &unused) &&
+                  buffer_reserve(file, copier->rest.size, &unused) && luma_scan_begin(info, metadata, file) &&
+                  copy_rows(copier, file) && luma_scan_end(&copier->scan, file);
+    buffer_free(&copier->data);
+    buffer_free(&copier->scan.bytes);
+    free(copier->row);
+    free(copier);
+    return copied;
+}

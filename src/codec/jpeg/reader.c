@@ -1,0 +1,90 @@
+#include "codec/jpeg/reader.h"
+
+#include "codec/jpeg/jpeg.h"
+#include "codec/stb.h"
+
+static bool start(Reader *base, Error *error) {
+    return jpeg_decoder_start(&((JpegReader *)base)->decoder, error);
+}
+
+static bool fetch(Reader *base, Band *band, Error *error) {
+    JpegDecoder *decoder = &((JpegReader *)base)->decoder;
+    Picture *rows = &band->pixels;
+    rows->format.channels = (uint32_t)decoder->info.output_components;
+    return picture_place(rows, &band->fetched, error) &&
+           jpeg_decoder_read(decoder, rows->data, rows->stride, rows->height, error);
+}
+
+// Four components are inks, and libjpeg gives each as 255 less the ink. Rows shrink in place.
+static bool inks_to_rgb(Reader *base, Band *band, Error *error) {
+    (void)error;
+    Picture *rows = &band->pixels;
+    for (uint32_t y = 0; rows->format.channels == 4 && y < rows->height; y++) {
+        uint8_t *row = picture_row(rows, y);
+        for (size_t x = 0; x < rows->width; x++) {
+            uint32_t black = row[4 * x + 3];
+            for (size_t k = 0; k < 3; k++)
+                row[3 * x + k] = (uint8_t)((row[4 * x + k] * black + 127) / 255);
+        }
+    }
+    rows->format = base->shape.format;
+    return true;
+}
+
+static bool finish(Reader *base, Error *error) {
+    return jpeg_decoder_finish(&((JpegReader *)base)->decoder, error);
+}
+
+// stb takes a cut-off file for a whole one. libjpeg at an eighth of the size reads every bit, and little
+// else.
+static bool check_for_damage(JpegDecoder *decoder, Error *error) {
+    uint8_t unused[(JPEG_MAX_SIDE / DCTSIZE + 1) * 4];
+    decoder->info.scale_denom = DCTSIZE;
+    return jpeg_decoder_start(decoder, error) &&
+           jpeg_decoder_read(decoder, unused, 0, decoder->info.output_height, error) &&
+           jpeg_decoder_finish(decoder, error);
+}
+
+static bool decode_whole(Reader *base, Error *error) {
+    JpegReader *reader = (JpegReader *)base;
+    if (reader->outline.arithmetic)
+        return FAIL(error, "stb_image cannot read arithmetic-coded JPEG; leave out --codec stb");
+    Buffer tidy = {0};
+    reader->whole = base->shape;
+    bool decoded = check_for_damage(&reader->decoder, error) && jpeg_tidy(reader->file, &tidy, error) &&
+                   stb_decode(buffer_span(&tidy), &reader->whole, error);
+    buffer_free(&tidy);
+    return decoded;
+}
+
+static bool view_whole(Reader *base, Band *band, Error *error) {
+    (void)error;
+    band->pixels = picture_rows(&((JpegReader *)base)->whole, band->first_row, band->pixels.height);
+    return true;
+}
+
+static void release(Reader *base) {
+    jpeg_decoder_close(&((JpegReader *)base)->decoder);
+    stb_release(&((JpegReader *)base)->whole);
+}
+
+bool jpeg_reader_open(Input *input, bool use_stb, Reader **reader, Error *error) {
+    static const ReaderSteps streaming = {
+        .start = start, .fetch = fetch, .expand = inks_to_rgb, .finish = finish, .release = release};
+    static const ReaderSteps whole = {.start = decode_whole, .expand = view_whole, .release = release};
+    JpegReader *jpeg = reader_new(sizeof *jpeg, use_stb ? &whole : &streaming, reader);
+    if (!jpeg)
+        return FAIL_MEMORY(error);
+    if (!input_view_all(input, &jpeg->file, error) ||
+        !jpeg_outline(jpeg->file, &jpeg->outline, &jpeg->base.metadata, error) ||
+        !jpeg_decoder_open(&jpeg->decoder, jpeg->file, error))
+        return false;
+    const struct jpeg_decompress_struct *info = &jpeg->decoder.info;
+    Reader *base = &jpeg->base;
+    base->shape = picture_shape(info->image_width, info->image_height,
+                                (PixelFormat){info->num_components > 1 ? 3 : 1, 1});
+    base->in_memory = use_stb;
+    base->held_bytes = (jpeg->outline.several_scans ? jpeg_coefficient_bytes(jpeg) : 0) +
+                       (use_stb ? 2 * picture_bytes(&base->shape) : 0);
+    return true;
+}

@@ -1,0 +1,17 @@
+// The JPEG reader's state, which the lossless route starts from too.
+#pragma once
+
+#include "codec/codec.h"
+#include "codec/jpeg/library.h"
+
+typedef struct {
+    Reader base;
+    Span file;
+    JpegOutline outline;
+    JpegDecoder decoder;
+    Picture whole; // when stb decodes
+} JpegReader;
+
+static inline size_t jpeg_coefficient_bytes(const JpegReader *reader) {
+    return reader->outline.blocks * sizeof(JBLOCK);
+}

@@ -1,0 +1,170 @@
+#include "codec/jpeg/skim.h"
+
+#include "base/cpu.h"
+
+enum {
+    SYMBOL_END_OF_BLOCK = 0x00,
+    SYMBOL_SIXTEEN_ZEROS = 0xF0,
+    MAX_AC_SIZE = 10,
+    ENDS_BLOCK = 128,
+    NO_STRIDE = DCTSIZE2, // an advance that no block has room for
+};
+
+static bool build_symbols(const JHUFF_TBL *source, SymbolTable *table) {
+    memset(table->symbols, 0, sizeof table->symbols);
+    table->values = source->huffval;
+    uint32_t code = 0, index = 0;
+    for (uint32_t length = 1; length <= 16; length++, code <<= 1) {
+        uint32_t count = source->bits[length];
+        if (index + count > 256 || code + count >= 1U << length)
+            return false;
+        table->first_value[length] = (int32_t)index - (int32_t)code;
+        for (uint32_t k = 0; length <= LOOKUP_BITS && k < count << (LOOKUP_BITS - length); k++)
+            table->symbols[(code << (LOOKUP_BITS - length)) + k] =
+                (uint16_t)((uint32_t)source->huffval[index + (k >> (LOOKUP_BITS - length))] << 8 | length);
+        code += count;
+        index += count;
+        table->code_limit[length] = code << (16 - length);
+    }
+    return true;
+}
+
+static bool is_coefficient(uint32_t symbol) {
+    return symbol == SYMBOL_SIXTEEN_ZEROS || ((symbol & 15) >= 1 && (symbol & 15) <= MAX_AC_SIZE);
+}
+
+static Stride stride_for(const SymbolTable *table, uint32_t pattern) {
+    uint32_t bits = 0, advance = 0;
+    while (bits < LOOKUP_BITS) {
+        uint32_t entry = table->symbols[pattern << bits & ((1 << LOOKUP_BITS) - 1)];
+        uint32_t length = entry & 0xFF, symbol = entry >> 8;
+        if (length == 0 || bits + length > LOOKUP_BITS)
+            break;
+        if (symbol == SYMBOL_END_OF_BLOCK)
+            return (Stride){(uint8_t)(bits + length), (uint8_t)(advance + ENDS_BLOCK)};
+        if (!is_coefficient(symbol) || advance + (symbol >> 4) + 1 >= DCTSIZE2)
+            break;
+        bits += length + (symbol & 15);
+        advance += (symbol >> 4) + 1;
+    }
+    return (Stride){(uint8_t)bits, (uint8_t)(bits ? advance : NO_STRIDE)};
+}
+
+bool skim_tables_build(const JHUFF_TBL *dc, const JHUFF_TBL *ac, SkimTables *tables) {
+    if (!dc || !ac || !build_symbols(dc, &tables->dc) || !build_symbols(ac, &tables->ac))
+        return false;
+    for (uint32_t length = 1, index = 0; length <= 16; length++)
+        for (uint32_t k = 0; k < dc->bits[length]; k++)
+            if (dc->huffval[index++] > MAX_DC_SIZE)
+                return false;
+    for (uint32_t pattern = 0; pattern < 1 << LOOKUP_BITS; pattern++)
+        tables->strides[pattern] = stride_for(&tables->ac, pattern);
+    return true;
+}
+
+typedef struct {
+    const uint8_t *data;
+    uint64_t at;
+    uint64_t window; // the bits from `at` on, at the top; 57 or more after a refill
+} BitReader;
+
+ALWAYS_INLINE void refill(BitReader *reader) {
+    reader->window = load_be64(reader->data + reader->at / 8) << reader->at % 8;
+}
+
+ALWAYS_INLINE void consume(BitReader *reader, uint32_t bits) {
+    reader->window <<= bits;
+    reader->at += bits;
+}
+
+// An invalid code gives a symbol that is valid neither for DC nor for AC.
+ALWAYS_INLINE uint32_t read_symbol(BitReader *reader, const SymbolTable *table) {
+    uint32_t entry = table->symbols[reader->window >> (64 - LOOKUP_BITS)];
+    if (__builtin_expect(entry != 0, true)) {
+        consume(reader, entry & 0xFF);
+        return entry >> 8;
+    }
+    uint32_t pattern = (uint32_t)(reader->window >> 48);
+    for (uint32_t length = LOOKUP_BITS + 1; length <= 16; length++) {
+        if (pattern < table->code_limit[length]) {
+            consume(reader, length);
+            return table->values[table->first_value[length] + (int32_t)(pattern >> (16 - length))];
+        }
+    }
+    return 0xFF;
+}
+
+ALWAYS_INLINE bool read_dc(BitReader *reader, const SymbolTable *table, int32_t *difference) {
+    refill(reader);
+    uint32_t size = read_symbol(reader, table);
+    if (size > MAX_DC_SIZE)
+        return false;
+    // A leading 0 bit marks a negative value, which is stored as its one's complement.
+    int32_t bits = (int32_t)(reader->window >> 1 >> (63 - size)),
+            negative = (int32_t)(reader->window >> 63) - 1;
+    *difference = bits - (negative & ((1 << size) - 1));
+    consume(reader, size);
+    return true;
+}
+
+// Takes a stride if the block goes on after it. Otherwise `*stride` is left for the caller to judge.
+ALWAYS_INLINE bool take_stride(BitReader *reader, const SkimTables *tables, uint32_t *next, Stride *stride) {
+    *stride = tables->strides[reader->window >> (64 - LOOKUP_BITS)];
+    if (*next + stride->advance >= DCTSIZE2)
+        return false;
+    *next += stride->advance;
+    consume(reader, stride->bits);
+    return true;
+}
+
+// `next` is the next coefficient's index. A stride takes at most 21 bits, so after a refill two can be taken
+// and a third looked up. So can one after a DC value or a single symbol, which take at most 27.
+ALWAYS_INLINE bool skip_ac(BitReader *reader, const SkimTables *tables) {
+    uint32_t next = 1;
+    while (next < DCTSIZE2) {
+        Stride stride;
+        while (take_stride(reader, tables, &next, &stride)) {
+            refill(reader);
+            if (!take_stride(reader, tables, &next, &stride) || !take_stride(reader, tables, &next, &stride))
+                break;
+        }
+        if (next + stride.advance - ENDS_BLOCK < DCTSIZE2) {
+            consume(reader, stride.bits);
+            return true;
+        }
+        refill(reader);
+        uint32_t symbol = read_symbol(reader, &tables->ac);
+        if (!is_coefficient(symbol))
+            return symbol == SYMBOL_END_OF_BLOCK;
+        consume(reader, symbol & 15);
+        next += (symbol >> 4) + 1;
+    }
+    return next == DCTSIZE2;
+}
+
+ALWAYS_INLINE bool skim(const uint8_t *data, uint64_t *at, uint64_t end, const SkimTables *const *tables,
+                        size_t count, BlockSpan *blocks) {
+    BitReader reader = {.data = data, .at = *at};
+    for (size_t k = 0; k < count; k++) {
+        int32_t dc;
+        if (!read_dc(&reader, &tables[k]->dc, &dc))
+            return false;
+        uint64_t ac_at = reader.at;
+        if (!skip_ac(&reader, tables[k]) || reader.at > end)
+            return false;
+        blocks[k] = (BlockSpan){ac_at, (uint32_t)(reader.at - ac_at), dc};
+    }
+    *at = reader.at;
+    return true;
+}
+
+CPU_TARGET_AVX2 static bool skim_bmi2(const uint8_t *data, uint64_t *at, uint64_t end,
+                                      const SkimTables *const *tables, size_t count, BlockSpan *blocks) {
+    return skim(data, at, end, tables, count, blocks);
+}
+
+bool skim_blocks(const uint8_t *data, uint64_t *at, uint64_t end, const SkimTables *const *tables,
+                 size_t count, BlockSpan *blocks) {
+    return cpu_has_avx2() ? skim_bmi2(data, at, end, tables, count, blocks)
+                          : skim(data, at, end, tables, count, blocks);
+}

@@ -1,0 +1,42 @@
+// Finds where the blocks of a Huffman-coded scan lie, without decoding their AC values.
+#pragma once
+
+#include "codec/jpeg/library.h"
+
+enum {
+    LOOKUP_BITS = 11,
+    MAX_DC_SIZE = 11,
+    SKIM_PADDING = 512, // readable bytes after the data: more than the longest block
+};
+
+typedef struct {
+    uint16_t symbols[1 << LOOKUP_BITS]; // symbol above code length; 0 for a longer code
+    uint32_t code_limit[17];            // the first 16-bit pattern past the codes of each length
+    int32_t first_value[17];            // index in `values`, less the first code of that length
+    const uint8_t *values;
+} SymbolTable;
+
+// Every AC symbol whose code lies in the next LOOKUP_BITS bits, taken in one stride.
+typedef struct {
+    uint8_t bits;
+    uint8_t advance; // coefficients passed, plus ENDS_BLOCK if the last symbol is the end of the block
+} Stride;
+
+typedef struct {
+    SymbolTable dc, ac;
+    Stride strides[1 << LOOKUP_BITS];
+} SkimTables;
+
+// False if a table is not a plain, valid one.
+bool skim_tables_build(const JHUFF_TBL *dc, const JHUFF_TBL *ac, SkimTables *tables);
+
+typedef struct {
+    uint64_t ac_at; // in bits
+    uint32_t ac_bits;
+    int32_t dc; // as skimmed, the difference from the block before
+} BlockSpan;
+
+// Skims `count` blocks from bit `*at` on, each by its own tables. False if a block is invalid or passes
+// `end`.
+bool skim_blocks(const uint8_t *data, uint64_t *at, uint64_t end, const SkimTables *const *tables,
+                 size_t count, BlockSpan *blocks);

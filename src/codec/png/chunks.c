@@ -1,0 +1,261 @@
+#include "codec/png/chunks.h"
+
+#include <isa-l/crc.h>
+
+enum { MAX_EXIF_BYTES = 16 << 20, MAX_PALETTE_BYTES = 3 * 256, HEADER_BYTES = 13 };
+
+typedef struct {
+    uint64_t at;
+    uint32_t size;
+    char type[5];
+} Chunk;
+
+typedef struct {
+    Input *input;
+    PngInfo *info;
+    Metadata *metadata;
+} Scan;
+
+static bool is_letter(char byte) {
+    return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
+}
+
+static bool is_type(const Chunk *chunk, const char *type) {
+    return memcmp(chunk->type, type, 4) == 0;
+}
+
+static bool is_critical(const Chunk *chunk) {
+    return (chunk->type[0] & 0x20) == 0;
+}
+
+static bool read_chunk_head(Input *input, uint64_t at, Chunk *chunk, Error *error) {
+    uint8_t head[CHUNK_HEAD_BYTES];
+    if (!input_read(input, at, head, sizeof head, error))
+        return false;
+    *chunk = (Chunk){.at = at, .size = load_be32(head)};
+    memcpy(chunk->type, head + 4, 4);
+    const char *type = chunk->type;
+    if (chunk->size > INT32_MAX ||
+        !(is_letter(type[0]) && is_letter(type[1]) && is_letter(type[2]) && is_letter(type[3])))
+        return FAIL(error, "corrupt PNG: invalid chunk at byte %llu", (unsigned long long)at);
+    return true;
+}
+
+static bool view_body(Input *input, const Chunk *chunk, Span *body, bool *intact, Error *error) {
+    size_t checked = 4 + (size_t)chunk->size;
+    Span view;
+    if (!input_view(input, chunk->at + 4, checked + CHUNK_CRC_BYTES, &view, error))
+        return false;
+    if (view.size < checked + CHUNK_CRC_BYTES)
+        return FAIL_CUT_SHORT(error);
+    *intact = crc32_gzip_refl(0, view.data, checked) == load_be32(view.data + checked);
+    *body = (Span){view.data + 4, chunk->size};
+    return true;
+}
+
+static bool view_vital_body(Input *input, const Chunk *chunk, size_t limit, Span *body, Error *error) {
+    bool intact;
+    if (chunk->size > limit)
+        return FAIL(error, "corrupt PNG: the %s chunk is too long", chunk->type);
+    if (!view_body(input, chunk, body, &intact, error))
+        return false;
+    return intact || FAIL(error, "bad checksum (CRC) in the %s chunk", chunk->type);
+}
+
+static bool is_valid_depth(uint32_t colour_type, uint32_t depth) {
+    bool whole_bytes = depth == 8 || depth == 16, packed = depth == 1 || depth == 2 || depth == 4;
+    switch (colour_type) {
+    case PNG_GRAY: return whole_bytes || packed;
+    case PNG_PALETTE: return depth == 8 || packed;
+    case PNG_RGB:
+    case PNG_GRAY_ALPHA:
+    case PNG_RGBA: return whole_bytes;
+    default: return false;
+    }
+}
+
+static bool take_header(Scan *scan, const Chunk *chunk, Error *error) {
+    Span body;
+    if (is_type(chunk, "CgBI"))
+        return FAIL(error, "Apple's CgBI variant of PNG is not supported; export it as a standard PNG");
+    if (!is_type(chunk, "IHDR") || chunk->size != HEADER_BYTES)
+        return FAIL(error, "corrupt PNG: it does not begin with an IHDR chunk");
+    if (!view_vital_body(scan->input, chunk, HEADER_BYTES, &body, error))
+        return false;
+    const uint8_t *fields = body.data;
+    PngInfo *info = scan->info;
+    info->width = load_be32(fields);
+    info->height = load_be32(fields + 4);
+    if (info->width == 0 || info->height == 0 || info->width > INT32_MAX || info->height > INT32_MAX)
+        return FAIL(error, "corrupt PNG: invalid size %ux%u", info->width, info->height);
+    if (!is_valid_depth(fields[9], fields[8]))
+        return FAIL(error, "corrupt PNG: invalid colour type %u with bit depth %u", fields[9], fields[8]);
+    if (fields[10] != 0 || fields[11] != 0 || fields[12] > 1)
+        return FAIL(error, "corrupt PNG: unknown compression, filter or interlace method");
+    info->depth = fields[8];
+    info->colour_type = fields[9];
+    info->interlaced = fields[12];
+    return true;
+}
+
+static bool take_palette(Scan *scan, const Chunk *chunk, Error *error) {
+    PngInfo *info = scan->info;
+    Span body;
+    if (!view_vital_body(scan->input, chunk, MAX_PALETTE_BYTES, &body, error))
+        return false;
+    if (info->colour_type != PNG_PALETTE)
+        return true; // only a suggestion for displays with few colours
+    if (info->has_palette || info->data_at || body.size == 0 || body.size % 3 != 0)
+        return FAIL(error, "corrupt PNG: invalid palette");
+    info->has_palette = true;
+    for (size_t k = 0; k < body.size / 3; k++)
+        memcpy(info->palette[k], body.data + 3 * k, 3);
+    return true;
+}
+
+// A tRNS chunk that is out of place or does not fit the colour type is ignored, as viewers ignore it.
+static bool take_transparency(Scan *scan, const Chunk *chunk, Error *error) {
+    PngInfo *info = scan->info;
+    Span body;
+    if (!view_vital_body(scan->input, chunk, MAX_PALETTE_BYTES, &body, error))
+        return false;
+    if (info->has_transparency || info->data_at)
+        return true;
+    size_t channels = png_stored_channels(info);
+    if (info->colour_type == PNG_PALETTE) {
+        info->has_transparency = true;
+        for (size_t k = 0; k < MIN(body.size, 256); k++)
+            info->palette[k][3] = body.data[k];
+    } else if (channels % 2 == 1 && body.size == 2 * channels) {
+        info->has_transparency = true;
+        for (size_t k = 0; k < channels; k++)
+            info->key[k] = load_be16(body.data + 2 * k) & ((1U << info->depth) - 1);
+    }
+    return true;
+}
+
+static bool take_data(Scan *scan, const Chunk *chunk, Error *error) {
+    PngInfo *info = scan->info;
+    if (info->colour_type == PNG_PALETTE && !info->has_palette)
+        return FAIL(error, "corrupt PNG: the palette is missing");
+    if (!info->data_at)
+        info->data_at = chunk->at;
+    info->data_bytes += chunk->size;
+    return true;
+}
+
+static bool take_exif(Scan *scan, const Chunk *chunk, Error *error) {
+    Span body;
+    bool intact;
+    if (scan->metadata->exif.size > 0)
+        return true;
+    // Dropping it unread could lose the orientation.
+    if (chunk->size > MAX_EXIF_BYTES)
+        return FAIL(error, "its eXIf metadata chunk is too large (over %d MB)", MAX_EXIF_BYTES >> 20);
+    return view_body(scan->input, chunk, &body, &intact, error) &&
+           (!intact || metadata_take_exif(scan->metadata, body, error));
+}
+
+static bool take_small_ancillary(Scan *scan, const Chunk *chunk, Error *error) {
+    Metadata *metadata = scan->metadata;
+    Span body;
+    bool intact;
+    if (!view_body(scan->input, chunk, &body, &intact, error))
+        return false;
+    if (!intact)
+        return true;
+    if (is_type(chunk, "pHYs") && body.size == 9 && body.data[8] <= 1)
+        metadata->resolution = (Resolution){load_be32(body.data), load_be32(body.data + 4),
+                                            body.data[8] ? UNIT_METRE : UNIT_NONE};
+    if (is_type(chunk, "gAMA") && body.size == 4 && load_be32(body.data) <= INT32_MAX)
+        metadata->gamma = load_be32(body.data);
+    if (is_type(chunk, "sRGB") && body.size == 1 && body.data[0] <= 3) {
+        metadata->has_srgb = true;
+        metadata->srgb_intent = body.data[0];
+    }
+    if (is_type(chunk, "acTL") && body.size == 8)
+        scan->info->animated = true;
+    return true;
+}
+
+static bool take_chunk(Scan *scan, const Chunk *chunk, Error *error) {
+    enum { LONGEST_SMALL_CHUNK = 9 };
+    Span body;
+    if (is_type(chunk, "IDAT"))
+        return take_data(scan, chunk, error);
+    if (is_type(chunk, "PLTE"))
+        return take_palette(scan, chunk, error);
+    if (is_type(chunk, "tRNS"))
+        return take_transparency(scan, chunk, error);
+    if (is_type(chunk, "eXIf"))
+        return take_exif(scan, chunk, error);
+    if (is_type(chunk, "IEND"))
+        return view_vital_body(scan->input, chunk, MAX_PALETTE_BYTES, &body, error);
+    if (is_critical(chunk))
+        return FAIL(error, "corrupt PNG: unexpected critical chunk %s", chunk->type);
+    return chunk->size > LONGEST_SMALL_CHUNK || take_small_ancillary(scan, chunk, error);
+}
+
+bool png_scan(Input *input, PngInfo *info, Metadata *metadata, Error *error) {
+    *info = (PngInfo){0};
+    for (size_t k = 0; k < COUNT_OF(info->palette); k++)
+        info->palette[k][3] = 255;
+    uint8_t signature[PNG_SIGNATURE_BYTES];
+    if (!input_read(input, 0, signature, sizeof signature, error))
+        return false;
+    if (memcmp(signature, PNG_SIGNATURE, sizeof signature) != 0)
+        return FAIL(error, "corrupt PNG: its signature is damaged, perhaps by a transfer in text mode");
+    Scan scan = {.input = input, .info = info, .metadata = metadata};
+    Chunk chunk;
+    if (!read_chunk_head(input, sizeof signature, &chunk, error) || !take_header(&scan, &chunk, error))
+        return false;
+    while (!is_type(&chunk, "IEND")) {
+        uint64_t next = chunk.at + CHUNK_HEAD_BYTES + chunk.size + CHUNK_CRC_BYTES;
+        if (!read_chunk_head(input, next, &chunk, error) || !take_chunk(&scan, &chunk, error))
+            return false;
+    }
+    return info->data_at || FAIL(error, "corrupt PNG: it has no picture data");
+}
+
+bool png_says_colour(Span head) {
+    enum { TYPE_AT = 12, APPLE_CHUNK_BYTES = 16, COLOUR_TYPE_AFTER_TYPE = 13, USES_COLOUR = 2 };
+    size_t type_at = span_has(head, TYPE_AT, "CgBI", 4) ? TYPE_AT + APPLE_CHUNK_BYTES : TYPE_AT;
+    return head.size > type_at + COLOUR_TYPE_AFTER_TYPE &&
+           (head.data[type_at + COLOUR_TYPE_AFTER_TYPE] & USES_COLOUR);
+}
+
+bool png_is_plain(const PngInfo *info) {
+    return info->depth == 8 && !info->interlaced &&
+           (!info->has_transparency || info->colour_type == PNG_PALETTE);
+}
+
+uint32_t png_stored_channels(const PngInfo *info) {
+    static const uint32_t channels[] = {
+        [PNG_GRAY] = 1, [PNG_RGB] = 3, [PNG_PALETTE] = 1, [PNG_GRAY_ALPHA] = 2, [PNG_RGBA] = 4};
+    return channels[info->colour_type];
+}
+
+size_t png_row_bytes(const PngInfo *info, size_t width) {
+    return divide_up(width * png_stored_channels(info) * info->depth, 8);
+}
+
+uint64_t png_inflated_bytes(const PngInfo *info) {
+    static const struct {
+        uint32_t x, y, across, down;
+    } passes[] = {{0, 0, 8, 8}, {4, 0, 8, 8}, {0, 4, 4, 8}, {2, 0, 4, 4},
+                  {0, 2, 2, 4}, {1, 0, 2, 2}, {0, 1, 1, 2}};
+    if (!info->interlaced)
+        return (png_row_bytes(info, info->width) + 1) * info->height;
+    uint64_t total = 0;
+    for (size_t k = 0; k < COUNT_OF(passes); k++)
+        if (info->width > passes[k].x && info->height > passes[k].y)
+            total += (png_row_bytes(info, divide_up(info->width - passes[k].x, passes[k].across)) + 1) *
+                     divide_up(info->height - passes[k].y, passes[k].down);
+    return total;
+}
+
+Picture png_shape(const PngInfo *info) {
+    uint32_t channels = info->colour_type == PNG_PALETTE ? 3 : png_stored_channels(info);
+    PixelFormat format = {channels + info->has_transparency, info->depth == 16 ? 2 : 1};
+    return picture_shape(info->width, info->height, format);
+}

@@ -1,0 +1,46 @@
+// The structure of a PNG file: everything but the compressed rows, and where those lie.
+#pragma once
+
+#include "base/picture.h"
+#include "codec/metadata.h"
+#include "io/input.h"
+
+#define PNG_SIGNATURE "\x89PNG\r\n\x1A\n"
+enum { PNG_SIGNATURE_BYTES = 8, CHUNK_HEAD_BYTES = 8, CHUNK_CRC_BYTES = 4 };
+
+typedef enum { PNG_GRAY = 0, PNG_RGB = 2, PNG_PALETTE = 3, PNG_GRAY_ALPHA = 4, PNG_RGBA = 6 } PngColourType;
+
+typedef struct {
+    uint32_t width, height;
+    uint32_t depth;
+    PngColourType colour_type;
+    bool interlaced;
+    bool animated;
+    bool has_palette;
+    bool has_transparency;   // a tRNS chunk: alpha in `palette`, or `key`
+    uint8_t palette[256][4]; // RGBA; entries that the file lacks are opaque black, as viewers show them
+    uint32_t key[3];
+    uint64_t data_at;    // the first IDAT chunk
+    uint64_t data_bytes; // in all IDAT chunks
+} PngInfo;
+
+// Walks all chunk headers, since an eXIf may follow the rows, and checks the chunks that matter but IDAT.
+bool png_scan(Input *input, PngInfo *info, Metadata *metadata, Error *error);
+
+// From the first 64 bytes of a file.
+bool png_says_colour(Span head);
+
+// Not interlaced, 8 bits, and no transparent key: the kinds that the GPU decodes.
+bool png_is_plain(const PngInfo *info);
+
+// Samples a pixel, as stored.
+uint32_t png_stored_channels(const PngInfo *info);
+
+// The bytes of a stored row of this many pixels, without its filter byte.
+size_t png_row_bytes(const PngInfo *info, size_t width);
+
+// How many bytes the compressed data must inflate to.
+uint64_t png_inflated_bytes(const PngInfo *info);
+
+// The picture once palettes, keys and small depths are expanded.
+Picture png_shape(const PngInfo *info);

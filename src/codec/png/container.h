@@ -1,0 +1,18 @@
+// Writes the chunks around a PNG's picture data.
+#pragma once
+
+#include "codec/png/chunks.h"
+#include "io/output.h"
+
+enum { CHUNK_FRAME_BYTES = CHUNK_HEAD_BYTES + CHUNK_CRC_BYTES, PNG_BARE_HEAD_BYTES = 33 };
+
+// Puts length, type and CRC around the `size` bytes at chunk + CHUNK_HEAD_BYTES. Returns the whole length.
+size_t png_seal_chunk(uint8_t *chunk, const char *type, size_t size);
+bool png_append_chunk(Buffer *file, const char *type, const void *body, size_t size, Error *error);
+
+// The signature and IHDR: PNG_BARE_HEAD_BYTES.
+bool png_append_header(Buffer *file, const PngInfo *info, Error *error);
+
+// All that comes before the IDAT chunks of a gray picture, and all that comes after them.
+bool png_write_head(Output *output, const Picture *shape, const Metadata *metadata, Error *error);
+bool png_write_end(Output *output, Error *error);

@@ -1,0 +1,65 @@
+#include "codec/png/data.h"
+
+#include <isa-l/crc.h>
+
+PngData png_data_open(Input *input, const PngInfo *info) {
+    return (PngData){.input = input, .at = info->data_at, .left = info->data_bytes};
+}
+
+static bool leave_chunk(PngData *data, Error *error) {
+    uint8_t crc[CHUNK_CRC_BYTES];
+    if (!input_read(data->input, data->at, crc, sizeof crc, error))
+        return false;
+    data->at += sizeof crc;
+    return load_be32(crc) == data->crc || FAIL(error, "bad checksum (CRC) in an IDAT chunk");
+}
+
+// Moves on by one chunk, or into it if it holds data.
+static bool next_chunk(PngData *data, bool *is_data, Error *error) {
+    uint8_t head[CHUNK_HEAD_BYTES];
+    if (!input_read(data->input, data->at, head, sizeof head, error))
+        return false;
+    uint32_t size = load_be32(head);
+    data->at += sizeof head;
+    *is_data = memcmp(head + 4, "IDAT", 4) == 0;
+    if (!*is_data) {
+        data->at += (uint64_t)size + CHUNK_CRC_BYTES;
+        return true;
+    }
+    if (size > data->left)
+        return FAIL(error, "the file changed while it was read");
+    data->left_in_chunk = size;
+    data->crc = crc32_gzip_refl(0, head + 4, 4);
+    return size > 0 || leave_chunk(data, error);
+}
+
+bool png_data_read(PngData *data, uint8_t *into, size_t size, Error *error) {
+    while (size > 0) {
+        for (bool is_data; data->left_in_chunk == 0;)
+            if (!next_chunk(data, &is_data, error))
+                return false;
+        uint32_t count = (uint32_t)MIN(size, data->left_in_chunk);
+        if (!input_read(data->input, data->at, into, count, error))
+            return false;
+        data->crc = crc32_gzip_refl(data->crc, into, count);
+        data->at += count;
+        data->left -= count;
+        data->left_in_chunk -= count;
+        into += count;
+        size -= count;
+        if (data->left_in_chunk == 0 && !leave_chunk(data, error))
+            return false;
+    }
+    return true;
+}
+
+bool png_data_finish(PngData *data, Error *error) {
+    uint8_t unused[4096];
+    while (data->left > 0)
+        if (!png_data_read(data, unused, MIN(data->left, sizeof unused), error))
+            return false;
+    for (bool is_data = true; is_data;)
+        if (!next_chunk(data, &is_data, error))
+            return false;
+    return true;
+}

@@ -1,0 +1,103 @@
+#include "codec/png/inflate.h"
+
+#include "codec/png/zlib_header.h"
+
+#include <isa-l/igzip_lib.h>
+#include <stdlib.h>
+
+enum {
+    FEED_BYTES = 64 << 10,    // ISA-L is slow on small feeds, however small the file's chunks are
+    MAX_STEP_BYTES = 1 << 30, // its counters have 32 bits
+    MAX_DEFLATE_RATIO = 1032,
+};
+
+struct PngInflater {
+    PngData data;
+    struct inflate_state state;
+    uint8_t feed[FEED_BYTES];
+};
+
+static bool fail_too_little(Error *error) {
+    return FAIL(error, "the picture data is cut short (truncated)");
+}
+
+static bool refill(PngInflater *inflater, Error *error) {
+    size_t size = MIN(inflater->data.left, FEED_BYTES);
+    inflater->state.next_in = inflater->feed;
+    inflater->state.avail_in = (uint32_t)size;
+    return png_data_read(&inflater->data, inflater->feed, size, error);
+}
+
+// A flipped bit upsets the inflater before its chunk's CRC comes up, and the CRC is the better explanation.
+static bool prefer_crc_error(PngInflater *inflater, Error *error) {
+    Error crc_error;
+    if (!png_data_finish(&inflater->data, &crc_error))
+        *error = crc_error;
+    return false;
+}
+
+static bool fail_corrupt(PngInflater *inflater, const char *message, Error *error) {
+    error_set(error, STATUS_FILE, "%s", message);
+    return prefer_crc_error(inflater, error);
+}
+
+bool png_inflater_open(Input *input, const PngInfo *info, PngInflater **inflater, Error *error) {
+    *inflater = NULL;
+    if (info->data_bytes < ZLIB_HEADER_BYTES ||
+        png_inflated_bytes(info) / MAX_DEFLATE_RATIO > info->data_bytes)
+        return fail_too_little(error);
+    PngInflater *opened = *inflater = malloc(sizeof *opened);
+    if (!opened)
+        return FAIL_MEMORY(error);
+    opened->data = png_data_open(input, info);
+    isal_inflate_init(&opened->state);
+    opened->state.crc_flag = ISAL_ZLIB_NO_HDR_VER;
+    uint8_t header[ZLIB_HEADER_BYTES];
+    if (!png_data_read(&opened->data, header, sizeof header, error))
+        return false;
+    return zlib_header_is_valid(header[0], header[1]) ||
+           fail_corrupt(opened, "corrupt PNG: invalid zlib header", error);
+}
+
+// Fills `into` unless the stream ends first. ISA-L reports cut-off input only by making no progress.
+static bool inflate_some(PngInflater *inflater, uint8_t *into, uint32_t size, uint32_t *got, Error *error) {
+    struct inflate_state *state = &inflater->state;
+    state->next_out = into;
+    state->avail_out = size;
+    while (state->avail_out > 0 && state->block_state != ISAL_BLOCK_FINISH) {
+        if (state->avail_in == 0 && !refill(inflater, error))
+            return false;
+        uint32_t had_in = state->avail_in, had_out = state->avail_out;
+        int result = isal_inflate(state);
+        if (result == ISAL_INCORRECT_CHECKSUM)
+            return fail_corrupt(inflater, "bad checksum (Adler-32) of the picture data", error);
+        if (result != ISAL_DECOMP_OK)
+            return fail_corrupt(inflater, "corrupt PNG: invalid compressed data", error);
+        if (state->avail_in == had_in && state->avail_out == had_out &&
+            state->block_state != ISAL_BLOCK_FINISH)
+            return fail_too_little(error) || prefer_crc_error(inflater, error);
+    }
+    *got = size - state->avail_out;
+    return true;
+}
+
+bool png_inflate(PngInflater *inflater, uint8_t *into, size_t size, Error *error) {
+    for (size_t done = 0; done < size; done += MAX_STEP_BYTES) {
+        uint32_t want = (uint32_t)MIN(size - done, MAX_STEP_BYTES), got;
+        if (!inflate_some(inflater, into + done, want, &got, error))
+            return false;
+        if (got < want)
+            return fail_too_little(error) || prefer_crc_error(inflater, error);
+    }
+    return true;
+}
+
+bool png_inflater_finish(PngInflater *inflater, Error *error) {
+    uint8_t excess;
+    uint32_t got;
+    if (!inflate_some(inflater, &excess, 1, &got, error))
+        return false;
+    if (got > 0)
+        return fail_corrupt(inflater, "corrupt PNG: more picture data than its header calls for", error);
+    return png_data_finish(&inflater->data, error);
+}

@@ -1,0 +1,13 @@
+// A PNG's filtered rows, inflated as they are asked for, by ISA-L.
+#pragma once
+
+#include "codec/png/data.h"
+
+typedef struct PngInflater PngInflater;
+
+// Free `*inflater` with free(), also after a failure.
+bool png_inflater_open(Input *input, const PngInfo *info, PngInflater **inflater, Error *error);
+bool png_inflate(PngInflater *inflater, uint8_t *into, size_t size, Error *error);
+
+// Checks that the stream ends here, and its checksums.
+bool png_inflater_finish(PngInflater *inflater, Error *error);

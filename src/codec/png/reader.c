@@ -1,0 +1,117 @@
+// The streaming reader: inflate, unfilter and expand are separate steps, so different bands can be in each.
+#include "codec/png/expand.h"
+#include "codec/png/inflate.h"
+#include "codec/png/png.h"
+#include "codec/png/unfilter.h"
+#include "codec/png/via_stb.h"
+#include "codec/stb.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    Reader base;
+    Input *input;
+    PngInfo info;
+    size_t row_bytes;
+    PngInflater *inflater;
+    uint8_t *last_row; // of the band before, unfiltered
+    Picture whole;     // when stb decodes
+} PngReader;
+
+static bool start(Reader *base, Error *error) {
+    PngReader *reader = (PngReader *)base;
+    if (!png_inflater_open(reader->input, &reader->info, &reader->inflater, error))
+        return false;
+    reader->last_row = calloc(1, reader->row_bytes + UNFILTER_PADDING);
+    return reader->last_row || FAIL_MEMORY(error);
+}
+
+static bool inflate_band(Reader *base, Band *band, Error *error) {
+    const PngReader *reader = (PngReader *)base;
+    size_t size = (reader->row_bytes + 1) * band->pixels.height;
+    if (!buffer_reserve(&band->fetched, size + UNFILTER_PADDING, error) ||
+        !png_inflate(reader->inflater, band->fetched.data, size, error))
+        return false;
+    memset(band->fetched.data + size, 0, UNFILTER_PADDING);
+    return true;
+}
+
+static FilteredRows rows_of(const PngReader *reader, const Band *band) {
+    return (FilteredRows){band->fetched.data + 1, reader->last_row, reader->row_bytes, band->pixels.height,
+                          png_row_bytes(&reader->info, 1)};
+}
+
+static bool unfilter_band(Reader *base, Band *band, Error *error) {
+    const PngReader *reader = (PngReader *)base;
+    FilteredRows rows = rows_of(reader, band);
+    for (size_t y = 0; y < rows.count; y++)
+        if (filtered_row(&rows, y)[-1] >= FILTER_COUNT)
+            return FAIL(error, "corrupt PNG: row %zu has an invalid filter", band->first_row + y);
+    unfilter_rows(&rows);
+    memcpy(reader->last_row, filtered_row(&rows, rows.count - 1), rows.row_bytes);
+    return true;
+}
+
+static bool expand_band(Reader *base, Band *band, Error *error) {
+    const PngReader *reader = (PngReader *)base;
+    FilteredRows rows = rows_of(reader, band);
+    if (!png_needs_expanding(&reader->info)) {
+        band->pixels.data = rows.first;
+        band->pixels.stride = rows.row_bytes + 1;
+        return true;
+    }
+    if (!picture_place(&band->pixels, &band->expanded, error))
+        return false;
+    for (uint32_t y = 0; y < rows.count; y++)
+        png_expand_row(&reader->info, filtered_row(&rows, y), picture_row(&band->pixels, y));
+    return true;
+}
+
+static bool finish(Reader *base, Error *error) {
+    return png_inflater_finish(((PngReader *)base)->inflater, error);
+}
+
+static bool decode_whole(Reader *base, Error *error) {
+    PngReader *reader = (PngReader *)base;
+    reader->whole = base->shape;
+    return png_decode_via_stb(reader->input, &reader->info, &reader->whole, error);
+}
+
+static bool view_whole(Reader *base, Band *band, Error *error) {
+    (void)error;
+    band->pixels = picture_rows(&((PngReader *)base)->whole, band->first_row, band->pixels.height);
+    return true;
+}
+
+static void release(Reader *base) {
+    PngReader *reader = (PngReader *)base;
+    free(reader->inflater);
+    free(reader->last_row);
+    stb_release(&reader->whole);
+}
+
+bool png_reader_open(Input *input, bool use_stb, Reader **reader, Error *error) {
+    static const ReaderSteps streaming = {.start = start,
+                                          .fetch = inflate_band,
+                                          .restore = unfilter_band,
+                                          .expand = expand_band,
+                                          .finish = finish,
+                                          .release = release};
+    static const ReaderSteps whole = {.start = decode_whole, .expand = view_whole, .release = release};
+    PngReader *png = reader_new(sizeof *png, &streaming, reader);
+    if (!png)
+        return FAIL_MEMORY(error);
+    if (!png_scan(input, &png->info, &png->base.metadata, error))
+        return false;
+    png->input = input;
+    png->row_bytes = png_row_bytes(&png->info, png->info.width);
+    png->base.shape = png_shape(&png->info);
+    png->base.animated = png->info.animated;
+    png->base.plain_png = png_is_plain(&png->info);
+    if (use_stb || png->info.interlaced) {
+        png->base.steps = &whole;
+        png->base.in_memory = true;
+        png->base.held_bytes = 3 * picture_bytes(&png->base.shape) + 2 * png->info.data_bytes;
+    }
+    return true;
+}

@@ -1,0 +1,132 @@
+// From a block's symbol counts to its code, its header and its exact size, for host and device alike.
+#pragma once
+
+#include "base/bytes.h"
+#include "codec/png/huffman.h"
+#include "codec/png/zlib_header.h"
+
+enum {
+    MAX_LITLEN_BITS = 14, // so that four words and a partial byte fit in 64 bits
+    DISTANCE_WORDS = 2,   // only distance 1 is used, but some decoders insist on a complete code
+    HEADER_WORDS = 68,    // 17 bits, the precode, and at most 7 bits a length
+    SYNC_BYTES = 4,
+    ZLIB_HEADER = 0x7801,
+};
+
+typedef struct {
+    Word words[LITLEN_SYMBOLS];
+    uint32_t header[HEADER_WORDS]; // from the lowest bit on
+    uint32_t header_bits;
+    uint32_t bytes; // of the finished block
+    bool stored;    // coding would not make it smaller
+} BlockCode;
+
+typedef struct {
+    HuffmanScratch huffman;
+    uint16_t
+        items[LITLEN_SYMBOLS + DISTANCE_WORDS]; // the lengths as precode symbols, each below its extra bits
+    uint32_t item_count;
+    uint32_t counts[PRECODE_SYMBOLS];
+    Word words[PRECODE_SYMBOLS];
+} BlockCodeScratch;
+
+SHARED void add_item(BlockCodeScratch *scratch, uint32_t symbol, uint32_t extra) {
+    scratch->items[scratch->item_count++] = (uint16_t)(extra << 8 | symbol);
+    scratch->counts[symbol]++;
+}
+
+SHARED void add_equal_lengths(BlockCodeScratch *scratch, uint32_t length, uint32_t count) {
+    if (length > 0) {
+        add_item(scratch, length, 0);
+        count--;
+    }
+    while (count >= 3) {
+        uint32_t zeros_symbol = count >= 11 ? REPEAT_MANY_ZEROS : REPEAT_FEW_ZEROS;
+        uint32_t symbol = length > 0 ? (uint32_t)REPEAT_PREVIOUS : zeros_symbol;
+        uint32_t extra = MIN(count - repeat_base(symbol), (1U << repeat_extra_bits(symbol)) - 1);
+        add_item(scratch, symbol, extra);
+        count -= repeat_base(symbol) + extra;
+    }
+    for (; count > 0; count--)
+        add_item(scratch, length, 0);
+}
+
+SHARED void list_lengths(const Word *words, uint32_t symbols, BlockCodeScratch *scratch) {
+    scratch->item_count = 0;
+    for (uint32_t symbol = 0; symbol < PRECODE_SYMBOLS; symbol++)
+        scratch->counts[symbol] = 0;
+    for (uint32_t from = 0, to = 1; from < symbols; from = to++) {
+        while (to < symbols && word_length(words[to]) == word_length(words[from]))
+            to++;
+        add_equal_lengths(scratch, word_length(words[from]), to - from);
+    }
+    add_equal_lengths(scratch, 1, DISTANCE_WORDS);
+}
+
+SHARED void put_header_bits(BlockCode *code, uint32_t bits, uint32_t length) {
+    uint64_t placed = (uint64_t)bits << code->header_bits % 32;
+    code->header[code->header_bits / 32] |= (uint32_t)placed;
+    code->header[code->header_bits / 32 + 1] = (uint32_t)(placed >> 32);
+    code->header_bits += length;
+}
+
+SHARED void build_header(BlockCode *code, bool last, BlockCodeScratch *scratch) {
+    uint32_t symbols = LITLEN_SYMBOLS, listed = PRECODE_SYMBOLS;
+    while (code->words[symbols - 1] == 0)
+        symbols--;
+    list_lengths(code->words, symbols, scratch);
+    huffman_build(scratch->counts, PRECODE_SYMBOLS, MAX_PRECODE_BITS, &scratch->huffman, scratch->words);
+    while (scratch->words[precode_symbol_at(listed - 1)] == 0)
+        listed--;
+    code->header[0] = code->header_bits = 0;
+    put_header_bits(code, BLOCK_DYNAMIC << 1 | (last ? 1 : 0), 3);
+    put_header_bits(code, (symbols - FIRST_LENGTH_SYMBOL) | (DISTANCE_WORDS - 1) << 5 | (listed - 4) << 10,
+                    14);
+    for (uint32_t k = 0; k < listed; k++)
+        put_header_bits(code, word_length(scratch->words[precode_symbol_at(k)]), 3);
+    for (uint32_t k = 0; k < scratch->item_count; k++) {
+        uint32_t symbol = scratch->items[k] & 0xFFU, extra = scratch->items[k] >> 8U;
+        Word word = scratch->words[symbol];
+        put_header_bits(code, word_bits(word) | extra << word_length(word),
+                        word_length(word) + repeat_extra_bits(symbol));
+    }
+}
+
+SHARED uint32_t stored_block_bytes(uint32_t size) {
+    return size + STORED_HEAD_BYTES * (uint32_t)divide_up(size, MAX_STORED_BYTES);
+}
+
+// `counts` has the block's literals and match lengths, and 1 for END_OF_BLOCK. Every block but the last is
+// followed by an empty stored block (three 0 bits, padding, 00 00 FF FF), which ends it on a whole byte.
+SHARED void build_block_code(const uint32_t *counts, uint32_t size, bool last, BlockCodeScratch *scratch,
+                             BlockCode *code) {
+    huffman_build(counts, LITLEN_SYMBOLS, MAX_LITLEN_BITS, &scratch->huffman, code->words);
+    build_header(code, last, scratch);
+    uint32_t bits = code->header_bits;
+    for (uint32_t symbol = 0; symbol < LITLEN_SYMBOLS; symbol++) {
+        uint32_t match_bits = symbol > END_OF_BLOCK ? length_extra_bits(symbol) + 1 : 0;
+        bits += counts[symbol] * (word_length(code->words[symbol]) + match_bits);
+    }
+    uint32_t coded = last ? (bits + 7) / 8 : (bits + 3 + 7) / 8 + SYNC_BYTES;
+    code->stored = stored_block_bytes(size) <= coded;
+    code->bytes = MIN(stored_block_bytes(size), coded);
+}
+
+// A whole match: its length's word, the extra bits, and the 0 bit that means distance 1.
+SHARED Word match_word(const Word *words, uint32_t length) {
+    uint32_t symbol = length_symbol(length);
+    Word word = words[symbol];
+    return make_word(word_bits(word) | (length - length_base(symbol)) << word_length(word),
+                     word_length(word) + length_extra_bits(symbol) + 1);
+}
+
+// The header of the stored block that starts at byte `at` of `size`. Returns how many bytes it takes.
+SHARED uint32_t put_stored_head(uint8_t *head, uint32_t at, uint32_t size, bool last) {
+    uint32_t count = MIN(size - at, (uint32_t)MAX_STORED_BYTES);
+    head[0] = last && at + count == size ? 1 : 0;
+    head[1] = (uint8_t)count;
+    head[2] = (uint8_t)(count >> 8);
+    head[3] = (uint8_t)~count;
+    head[4] = (uint8_t)(~count >> 8);
+    return count;
+}

@@ -1,0 +1,59 @@
+// stb_image checks no checksum and no length. So we inflate the data once just to check it, and then give
+// stb a file rebuilt from the chunks that we have understood.
+#include "codec/png/via_stb.h"
+
+#include "codec/png/container.h"
+#include "codec/png/inflate.h"
+#include "codec/stb.h"
+
+#include <stdlib.h>
+
+static bool check_data(Input *input, const PngInfo *info, Error *error) {
+    uint8_t unused[128 << 10];
+    PngInflater *inflater;
+    bool sound = png_inflater_open(input, info, &inflater, error);
+    for (uint64_t left = png_inflated_bytes(info); sound && left > 0; left -= MIN(left, sizeof unused))
+        sound = png_inflate(inflater, unused, MIN(left, sizeof unused), error);
+    sound = sound && png_inflater_finish(inflater, error);
+    free(inflater);
+    return sound;
+}
+
+static bool append_palette(Buffer *file, const PngInfo *info, Error *error) {
+    uint8_t colours[256][3], alphas[256];
+    for (size_t k = 0; k < 256; k++) {
+        memcpy(colours[k], info->palette[k], 3);
+        alphas[k] = info->palette[k][3];
+    }
+    return png_append_chunk(file, "PLTE", colours, sizeof colours, error) &&
+           (!info->has_transparency || png_append_chunk(file, "tRNS", alphas, sizeof alphas, error));
+}
+
+static bool append_key(Buffer *file, const PngInfo *info, Error *error) {
+    uint8_t key[6];
+    for (size_t k = 0; k < 3; k++)
+        store_be16(key + 2 * k, info->key[k]);
+    return !info->has_transparency ||
+           png_append_chunk(file, "tRNS", key, 2 * (size_t)png_stored_channels(info), error);
+}
+
+static bool append_data(Buffer *file, Input *input, const PngInfo *info, Error *error) {
+    if (!buffer_reserve(file, file->size + info->data_bytes + 2 * (size_t)CHUNK_FRAME_BYTES, error))
+        return false;
+    uint8_t *chunk = file->data + file->size;
+    PngData data = png_data_open(input, info);
+    if (!png_data_read(&data, chunk + CHUNK_HEAD_BYTES, info->data_bytes, error))
+        return false;
+    file->size += png_seal_chunk(chunk, "IDAT", info->data_bytes);
+    return png_append_chunk(file, "IEND", NULL, 0, error);
+}
+
+bool png_decode_via_stb(Input *input, const PngInfo *info, Picture *picture, Error *error) {
+    Buffer file = {0};
+    bool decoded = check_data(input, info, error) && png_append_header(&file, info, error) &&
+                   (info->colour_type == PNG_PALETTE ? append_palette(&file, info, error)
+                                                     : append_key(&file, info, error)) &&
+                   append_data(&file, input, info, error) && stb_decode(buffer_span(&file), picture, error);
+    buffer_free(&file);
+    return decoded;
+}

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "codec/png/chunks.h"
+
+// Checks the picture data, then has stb_decode fill `picture`.
+bool png_decode_via_stb(Input *input, const PngInfo *info, Picture *picture, Error *error);

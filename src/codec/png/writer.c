@@ -1,0 +1,106 @@
+// The strip encoder on the CPU. Each band is one strip, and becomes an IDAT chunk that depends on no other.
+#include "codec/png/adler.h"
+#include "codec/png/block.h"
+#include "codec/png/container.h"
+#include "codec/png/filter.h"
+#include "codec/png/png.h"
+#include "codec/png/strip_code.h"
+
+#include <isa-l/igzip_lib.h>
+
+typedef struct {
+    Writer base;
+    Output *output;
+    uint32_t adler;
+} PngWriter;
+
+static void filter_row(uint32_t filter, const Picture *strip, uint32_t y, uint8_t *residuals) {
+    filter_loops()->filter(filter, picture_row(strip, y), y > 0 ? picture_row(strip, y - 1) : NULL,
+                           pixel_bytes(strip->format), 0, picture_row_bytes(strip), residuals);
+}
+
+static uint32_t sample_cost(uint32_t filter, const Picture *strip, uint8_t *scratch) {
+    uint32_t cost = 0;
+    for (uint32_t y = 1; y < strip->height; y += FILTER_SAMPLE_SPACING) {
+        filter_row(filter, strip, y, scratch);
+        cost += filter_loops()->cost(filter, scratch, picture_row_bytes(strip));
+    }
+    return cost;
+}
+
+static void filter_strip(const Picture *strip, uint8_t *filtered) {
+    uint32_t filter =
+        choose_filter(sample_cost(FILTER_NONE, strip, filtered), sample_cost(FILTER_SUB, strip, filtered),
+                      sample_cost(FILTER_PAETH, strip, filtered));
+    for (uint32_t y = 0; y < strip->height; y++, filtered += picture_row_bytes(strip) + 1) {
+        filtered[0] = (uint8_t)filter_of_row(filter, y);
+        filter_row(filtered[0], strip, y, filtered + 1);
+    }
+}
+
+// The picture's last chunk is left open, since it ends with the checksum of all strips. It waits just past
+// the buffer's `size`, with its length so far filled in.
+static bool append_block(Band *band, size_t at, uint64_t *masks, Error *error) {
+    Buffer *chunks = &band->encoded;
+    uint32_t size = (uint32_t)MIN(band->filtered.size - at, MAX_BLOCK_BYTES);
+    bool last = band->last && at + size == band->filtered.size;
+    size_t most = CHUNK_FRAME_BYTES + ZLIB_HEADER_BYTES + stored_block_bytes(size) + BLOCK_SLACK_BYTES;
+    if (!buffer_reserve(chunks, chunks->size + most, error))
+        return false;
+    uint8_t *chunk = chunks->data + chunks->size, *body = chunk + CHUNK_HEAD_BYTES;
+    size_t length = band->first_row == 0 && at == 0 ? ZLIB_HEADER_BYTES : 0;
+    store_be16(body, ZLIB_HEADER);
+    length += deflate_block(band->filtered.data + at, size, last, masks, body + length);
+    if (last)
+        store_be32(chunk, (uint32_t)length);
+    else
+        chunks->size += png_seal_chunk(chunk, "IDAT", length);
+    return true;
+}
+
+static bool encode(Writer *base, Band *band, Error *error) {
+    (void)base;
+    size_t size = picture_bytes(&band->pixels) + band->pixels.height,
+           masks_at = round_up(size, sizeof(uint64_t));
+    size_t mask_bytes = mask_words(MIN(size, MAX_BLOCK_BYTES)) * sizeof(uint64_t);
+    if (!buffer_reserve(&band->filtered, masks_at + mask_bytes, error))
+        return false;
+    band->filtered.size = size;
+    filter_strip(&band->pixels, band->filtered.data);
+    band->checksum = isal_adler32(ADLER_OF_NOTHING, band->filtered.data, size);
+    band->encoded.size = 0;
+    for (size_t at = 0; at < size; at += MAX_BLOCK_BYTES)
+        if (!append_block(band, at, (uint64_t *)(void *)(band->filtered.data + masks_at), error))
+            return false;
+    return true;
+}
+
+static void close_last_chunk(Buffer *chunks, uint32_t adler) {
+    uint8_t *chunk = chunks->data + chunks->size;
+    size_t length = load_be32(chunk);
+    store_be32(chunk + CHUNK_HEAD_BYTES + length, adler);
+    chunks->size += png_seal_chunk(chunk, "IDAT", length + ZLIB_TRAILER_BYTES);
+}
+
+static bool emit(Writer *base, Band *band, Error *error) {
+    PngWriter *writer = (PngWriter *)base;
+    writer->adler = adler_join(writer->adler, band->checksum, band->filtered.size);
+    if (band->last)
+        close_last_chunk(&band->encoded, writer->adler);
+    return output_write(writer->output, band->encoded.data, band->encoded.size, error);
+}
+
+static bool finish(Writer *base, Error *error) {
+    return png_write_end(((PngWriter *)base)->output, error);
+}
+
+bool png_writer_open(const WriterSetup *setup, Writer **writer, Error *error) {
+    static const WriterSteps steps = {.encode = encode, .emit = emit, .finish = finish};
+    PngWriter *png = writer_new(sizeof *png, &steps, writer);
+    if (!png)
+        return FAIL_MEMORY(error);
+    png->base.band_rows = strip_rows(picture_row_bytes(&setup->shape));
+    png->output = setup->output;
+    png->adler = ADLER_OF_NOTHING;
+    return png_write_head(setup->output, &setup->shape, setup->metadata, error);
+}

@@ -1,0 +1,10 @@
+// Reads P1 to P6, a frame at a time; writes P5.
+#pragma once
+
+#include "codec/codec.h"
+
+// Whether these bytes (three, if there are that many) open a PNM frame.
+bool pnm_starts(Span head);
+
+bool pnm_reader_open(Input *input, Reader **reader, Error *error);
+bool pgm_writer_open(const WriterSetup *setup, Writer **writer, Error *error);

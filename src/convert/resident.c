@@ -1,0 +1,152 @@
+#include "convert/resident.h"
+
+#include "codec/png/container.h"
+#include "convert/guard.h"
+#include "convert/job.h"
+
+#include <stdlib.h>
+
+// Hundreds of files are in flight, and each keeps its EXIF on the host.
+enum { MAX_HELD_EXIF_BYTES = 64 << 10 };
+
+bool resident_suits(const Options *options) {
+    return (options->format == FORMAT_UNKNOWN || options->format == FORMAT_PNG) && !options->use_stb &&
+           !options->small && options->method != METHOD_LINEAR;
+}
+
+bool resident_suits_picture(PixelFormat format, const Metadata *metadata, const Options *options) {
+    bool keeps_channels =
+        written_format(format, FORMAT_PNG, options).channels == gray_format(format).channels;
+    return keeps_channels && (!metadata->orientation || options->no_rotate) &&
+           metadata->exif.size <= MAX_HELD_EXIF_BYTES;
+}
+
+static bool file_suits(const ResidentFile *file) {
+    Picture shape = png_shape(&file->info);
+    Error unused;
+    return png_is_plain(&file->info) &&
+           resident_suits_picture(shape.format, &file->metadata, file->task.options) &&
+           check_pixel_limit(&shape, file->task.options, &unused);
+}
+
+static Picture written_shape(const ResidentFile *file) {
+    return picture_shape(file->info.width, file->info.height, gray_format(png_shape(&file->info).format));
+}
+
+ResidentFile *resident_open(const Task *task, PngRequest *request) {
+    struct stat status;
+    // What is read from a pipe could not be read again by the host codecs.
+    if (stat(task->input, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    ResidentFile *file = calloc(1, sizeof *file);
+    if (!file)
+        return NULL;
+    file->task = *task;
+    file->start_ms = now_ms();
+    Error unused;
+    if (!input_open(&file->input, task->input, &unused) ||
+        !png_scan(&file->input, &file->info, &file->metadata, &unused) || !file_suits(file)) {
+        resident_close(file);
+        return NULL;
+    }
+    if (task->options->strip)
+        metadata_strip(&file->metadata);
+    file->data = png_data_open(&file->input, &file->info);
+    *request = (PngRequest){.width = file->info.width,
+                            .height = file->info.height,
+                            .stored_channels = png_stored_channels(&file->info),
+                            .gray_channels = written_shape(file).format.channels,
+                            .palette = file->info.colour_type == PNG_PALETTE ? file->info.palette[0] : NULL,
+                            .formula = formula_for(task->options->method, 1),
+                            .data_bytes = file->info.data_bytes};
+    return file;
+}
+
+static bool read_data(void *context, uint8_t *into, size_t size) {
+    PngData *data = context;
+    Error unused;
+    return png_data_read(data, into, size, &unused) && (data->left > 0 || png_data_finish(data, &unused));
+}
+
+void resident_upload(ResidentFile *file, Engine *engine, int lane, EngineSlot slot) {
+    engine_upload(engine, lane, slot, read_data, &file->data);
+    input_close(&file->input);
+    engine_uploaded(engine, slot);
+}
+
+typedef struct {
+    Output *output;
+    Error *error;
+} Sink;
+
+static bool write_data(void *context, uint8_t *bytes, size_t size) {
+    const Sink *sink = context;
+    return output_write(sink->output, bytes, size, sink->error);
+}
+
+// Fails with STATUS_GPU if the fault was the GPU's.
+static bool write_png(const ResidentFile *file, Engine *engine, int lane, EngineSlot slot, Output *output,
+                      Error *error) {
+    Picture shape = written_shape(file);
+    return png_write_head(output, &shape, &file->metadata, error) &&
+           engine_download(engine, lane, slot, write_data, &(Sink){output, error}, error) &&
+           png_write_end(output, error);
+}
+
+static bool check_against_cpu(const ResidentFile *file, Span from_gpu, Error *error) {
+    Options options = *file->task.options;
+    options.verify = true;
+    Task task = file->task;
+    task.options = &options;
+    task.gpu = NULL;
+    Buffer from_cpu;
+    Report report;
+    convert_to_memory(&task, &from_cpu, &report);
+    bool same = report.error.status == STATUS_OK && from_cpu.size == from_gpu.size &&
+                memcmp(from_cpu.data, from_gpu.data, from_gpu.size) == 0;
+    buffer_free(&from_cpu);
+    if (report.error.status != STATUS_OK) {
+        *error = report.error;
+        return false;
+    }
+    return same || FAIL_AS(error, STATUS_DIFFERENT, "verification failed: the GPU's output is not the CPU's");
+}
+
+static bool write_checked_png(const ResidentFile *file, Engine *engine, int lane, EngineSlot slot,
+                              Output *output, Error *error) {
+    Output draft = {0};
+    bool written = write_png(file, engine, lane, slot, &draft, error) &&
+                   check_against_cpu(file, buffer_span(&draft.memory), error) &&
+                   output_write(output, draft.memory.data, draft.memory.size, error);
+    output_close(&draft);
+    return written;
+}
+
+bool resident_deliver(ResidentFile *file, Engine *engine, int lane, EngineSlot slot, bool check,
+                      Report *report) {
+    *report = (Report){.width = file->info.width,
+                       .height = file->info.height,
+                       .pixels = (uint64_t)file->info.width * file->info.height,
+                       .on_gpu = true,
+                       .reason = "the whole file was decoded and encoded there",
+                       .verified = check,
+                       .animated = file->info.animated};
+    Output output = {0};
+    Error error;
+    bool opened = open_guarded_output(&file->task, &file->input.status, &output, &error);
+    bool is_stream = output.kind == OUTPUT_STREAM;
+    if (!opened || !(check ? write_checked_png : write_png)(file, engine, lane, slot, &output, &error) ||
+        !output_commit(&output, &error))
+        report->error = error;
+    report->timings.ms[STAGE_READ] = file->input.read_ms;
+    report->timings.ms[STAGE_WRITE] = output.write_ms;
+    report->timings.ms[STAGE_TOTAL] = now_ms() - file->start_ms;
+    output_close(&output);
+    return report->error.status != STATUS_GPU || is_stream; // what went into a stream cannot be taken back
+}
+
+void resident_close(ResidentFile *file) {
+    input_close(&file->input);
+    metadata_free(&file->metadata);
+    free(file);
+}

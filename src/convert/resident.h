@@ -1,0 +1,36 @@
+// The host's part of the resident route, on which the GPU turns a PNG's compressed data into the output's.
+// The host reads and checks the chunks around that data, and writes those around the result.
+#pragma once
+
+#include "codec/png/data.h"
+#include "convert/convert.h"
+#include "gpu/engine.h"
+
+typedef struct {
+    Task task;
+    Input input;
+    PngInfo info;
+    PngData data;
+    Metadata metadata;
+    double start_ms;
+} ResidentFile;
+
+// Whether any file could take the route with these options.
+bool resident_suits(const Options *options);
+
+// Whether a plain PNG needs no step that the route lacks: flattening or turning.
+bool resident_suits_picture(PixelFormat format, const Metadata *metadata, const Options *options);
+
+// Reads the file's chunks. NULL if the file does not suit the route or is faulty: the host codecs then take
+// it, and word the error. A file must not move while it is open.
+ResidentFile *resident_open(const Task *task, PngRequest *request);
+
+// Sends the data up and closes the input.
+void resident_upload(ResidentFile *file, Engine *engine, int lane, EngineSlot slot);
+
+// Downloads and writes a finished file; with `check`, only if the CPU arrives at the same bytes. False, with
+// nothing written, if the GPU failed meanwhile. Otherwise `report` tells how it went.
+bool resident_deliver(ResidentFile *file, Engine *engine, int lane, EngineSlot slot, bool check,
+                      Report *report);
+
+void resident_close(ResidentFile *file);

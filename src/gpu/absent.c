@@ -1,0 +1,109 @@
+// gpu.h and engine.h in a build without CUDA. No engine can be opened, so its other functions never run.
+#include "gpu/engine.h"
+
+#include <stdlib.h>
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter): the signatures are the headers'
+
+struct Gpu {
+    char unused;
+};
+
+static bool fail_absent(Error *error) {
+    return FAIL_AS(error, STATUS_GPU,
+                   "this cugray was built without CUDA; install the CUDA toolkit and build again");
+}
+
+Gpu *gpu_create(int device) {
+    static Gpu none;
+    return &none;
+}
+
+void gpu_destroy(Gpu *gpu) {}
+
+bool gpu_start(Gpu *gpu) {
+    return false;
+}
+
+GpuState gpu_state(Gpu *gpu) {
+    return GPU_MISSING;
+}
+
+bool gpu_wait(Gpu *gpu, Error *error) {
+    return fail_absent(error);
+}
+
+double gpu_start_ms(Gpu *gpu) {
+    return 0;
+}
+
+bool gpu_gray(Gpu *gpu, const Formula *formula, const Picture *colour, const Picture *gray, Timings *timings,
+              Error *error) {
+    return fail_absent(error);
+}
+
+bool gpu_count_devices(int *count, Error *error) {
+    return fail_absent(error);
+}
+
+bool gpu_describe_device(int index, GpuDevice *device, Error *error) {
+    return fail_absent(error);
+}
+
+const char *gpu_build_description(void) {
+    return "built without CUDA";
+}
+
+bool gpu_self_test(Gpu *gpu, SelfTestReport report, void *context, Error *error) {
+    return fail_absent(error);
+}
+
+bool engine_open(Gpu *gpu, int lanes, size_t files, Engine **engine, Error *error) {
+    return fail_absent(error);
+}
+
+void engine_close(Engine *engine) {
+    abort();
+}
+
+Admission engine_admit(Engine *engine, const PngRequest *request, void *ticket, EngineSlot *slot) {
+    abort();
+}
+
+void engine_upload(Engine *engine, int lane, EngineSlot slot, Transfer read, void *context) {
+    abort();
+}
+
+void engine_uploaded(Engine *engine, EngineSlot slot) {
+    abort();
+}
+
+void engine_flush(Engine *engine) {
+    abort();
+}
+
+bool engine_collect(Engine *engine, EngineSlot *slot, void **ticket, Outcome *outcome) {
+    abort();
+}
+
+bool engine_download(Engine *engine, int lane, EngineSlot slot, Transfer write, void *context, Error *error) {
+    abort();
+}
+
+void engine_release(Engine *engine, EngineSlot slot) {
+    abort();
+}
+
+bool engine_is_busy(Engine *engine) {
+    abort();
+}
+
+bool engine_has_failed(Engine *engine, Error *error) {
+    abort();
+}
+
+void engine_fail(Engine *engine, const Error *cause) {
+    abort();
+}
+// NOLINTEND(misc-unused-parameters,readability-non-const-parameter)

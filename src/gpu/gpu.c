@@ -1,0 +1,117 @@
+// Starting CUDA, and what there is to start it on.
+#include "base/threads.h"
+#include "gpu/driver.h"
+#include "gpu/state.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+Gpu *gpu_create(int device) {
+    Gpu *gpu = malloc(sizeof *gpu);
+    if (gpu)
+        *gpu = (Gpu){.device = device,
+                     .lock = PTHREAD_MUTEX_INITIALIZER,
+                     .settled = PTHREAD_COND_INITIALIZER,
+                     .gray_lock = PTHREAD_MUTEX_INITIALIZER};
+    return gpu;
+}
+
+void gpu_destroy(Gpu *gpu) {
+    if (!gpu)
+        return;
+    if (gpu->has_starter)
+        pthread_join(gpu->starter, NULL);
+    device_free(&gpu->colour);
+    device_free(&gpu->gray);
+    device_free(&gpu->tables);
+    free(gpu);
+}
+
+static bool check_driver(Error *error) {
+    return gpu_driver_is_installed() ||
+           FAIL_AS(error, STATUS_GPU, "no NVIDIA driver (libcuda.so.1 was not found)");
+}
+
+bool gpu_count_devices(int *count, Error *error) {
+    return check_driver(error) && CUDA_OK(cudaGetDeviceCount(count), error) &&
+           (*count > 0 || FAIL_AS(error, STATUS_GPU, "no CUDA device"));
+}
+
+static GpuState create_context(int device, Error *error) {
+    int count;
+    if (!gpu_count_devices(&count, error))
+        return GPU_MISSING;
+    if (device >= count) {
+        error_set(error, STATUS_GPU, "no CUDA device %d: there %s %d, and --devices lists them", device,
+                  count == 1 ? "is" : "are", count);
+        return GPU_MISSING;
+    }
+    return CUDA_OK(cudaSetDevice(device), error) ? GPU_READY : GPU_FAILED;
+}
+
+static void *start_cuda(void *context) {
+    Gpu *gpu = context;
+    double start = now_ms();
+    GpuState state = create_context(gpu->device, &gpu->start_error);
+    pthread_mutex_lock(&gpu->lock);
+    gpu->start_ms += now_ms() - start;
+    gpu->state = state;
+    pthread_cond_broadcast(&gpu->settled);
+    pthread_mutex_unlock(&gpu->lock);
+    return NULL;
+}
+
+bool gpu_start(Gpu *gpu) {
+    pthread_mutex_lock(&gpu->lock);
+    bool must_start_here = false;
+    if (gpu->state == GPU_IDLE) {
+        double start = now_ms();
+        gpu->state = check_driver(&gpu->start_error) ? GPU_STARTING : GPU_MISSING;
+        gpu->start_ms = now_ms() - start;
+        gpu->has_starter = gpu->state == GPU_STARTING && thread_start(&gpu->starter, start_cuda, gpu);
+        must_start_here = gpu->state == GPU_STARTING && !gpu->has_starter;
+    }
+    pthread_mutex_unlock(&gpu->lock);
+    if (must_start_here)
+        start_cuda(gpu);
+    return gpu->state == GPU_STARTING || gpu->state == GPU_READY;
+}
+
+GpuState gpu_state(Gpu *gpu) {
+    return gpu->state;
+}
+
+bool gpu_wait(Gpu *gpu, Error *error) {
+    gpu_start(gpu);
+    pthread_mutex_lock(&gpu->lock);
+    while (gpu->state == GPU_STARTING)
+        pthread_cond_wait(&gpu->settled, &gpu->lock);
+    pthread_mutex_unlock(&gpu->lock);
+    if (gpu->state == GPU_READY)
+        return CUDA_OK(cudaSetDevice(gpu->device), error);
+    *error = gpu->start_error;
+    return false;
+}
+
+double gpu_start_ms(Gpu *gpu) {
+    pthread_mutex_lock(&gpu->lock);
+    double ms = gpu->start_ms;
+    pthread_mutex_unlock(&gpu->lock);
+    return ms;
+}
+
+bool gpu_describe_device(int index, GpuDevice *device, Error *error) {
+    struct cudaDeviceProp properties;
+    if (!CUDA_OK(cudaGetDeviceProperties(&properties, index), error))
+        return false;
+    *device = (GpuDevice){.major = properties.major,
+                          .minor = properties.minor,
+                          .multiprocessors = properties.multiProcessorCount,
+                          .memory_bytes = properties.totalGlobalMem};
+    snprintf(device->name, sizeof device->name, "%s", properties.name);
+    return true;
+}
+
+const char *gpu_build_description(void) {
+    return "CUDA " CUGRAY_CUDA_VERSION;
+}

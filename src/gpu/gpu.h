@@ -1,0 +1,54 @@
+// The GPU, without CUDA's types. A build without CUDA has the same functions, and they say so.
+// A Gpu may be used from any thread. CUDA does not survive fork().
+#pragma once
+
+#include "base/timings.h"
+#include "pixel/formula.h"
+
+typedef struct Gpu Gpu;
+
+// Touches nothing of CUDA. NULL when memory has run out.
+Gpu *gpu_create(int device);
+
+// Waits for a start that is under way.
+void gpu_destroy(Gpu *gpu);
+
+// Begins to start CUDA on a thread of its own, unless that has been done. It returns at once, and false if
+// the GPU is already known to be unusable, as it is when there is no driver.
+bool gpu_start(Gpu *gpu);
+
+typedef enum {
+    GPU_IDLE,
+    GPU_STARTING,
+    GPU_READY,
+    GPU_MISSING, // no CUDA, no driver, or no such device
+    GPU_FAILED,  // it is there, but full or broken
+} GpuState;
+
+GpuState gpu_state(Gpu *gpu);
+
+// Starts CUDA if need be, waits for it, and makes the GPU this thread's current device.
+bool gpu_wait(Gpu *gpu, Error *error);
+double gpu_start_ms(Gpu *gpu);
+
+// Uploads `colour`, runs the tuned kernel and downloads `gray`. Device memory is kept for the next call.
+bool gpu_gray(Gpu *gpu, const Formula *formula, const Picture *colour, const Picture *gray, Timings *timings,
+              Error *error);
+
+typedef struct {
+    char name[256];
+    int major, minor; // compute capability
+    int multiprocessors;
+    size_t memory_bytes;
+} GpuDevice;
+
+// Fails unless there is at least one.
+bool gpu_count_devices(int *count, Error *error);
+bool gpu_describe_device(int index, GpuDevice *device, Error *error);
+
+// Such as "CUDA 13.0", or "no CUDA".
+const char *gpu_build_description(void);
+
+// Runs the checks of --self-test, telling `report` of each. `failure` is NULL for a pass.
+typedef void (*SelfTestReport)(void *context, const char *name, const Error *failure);
+bool gpu_self_test(Gpu *gpu, SelfTestReport report, void *context, Error *error);

@@ -1,0 +1,20 @@
+// File names, as bytes.
+#pragma once
+
+#include "base/error.h"
+
+// The part after the last slash.
+const char *path_name(const char *path);
+
+// The last dot of the name and what follows it, or the empty end of `path`. A leading dot does not count.
+const char *path_extension(const char *path);
+
+// These return a new string, or NULL with errno set.
+char *path_folder(const char *path);
+char *path_join(const char *folder, const char *name);
+char *path_follow_links(const char *path); // where the name leads, whether or not a file is there
+
+bool path_is_folder(const char *path);
+
+// As `mkdir -p`.
+bool path_make_folders(const char *folder, Error *error);

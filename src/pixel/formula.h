@@ -1,0 +1,53 @@
+// The gray of one pixel: the only definition, for host and device alike.
+#pragma once
+
+#include "base/picture.h"
+
+// sRGB to linear light and back, at one sample depth. See linear.c.
+typedef struct {
+    const uint32_t *light; // of each sample value, in units of 2^-LIGHT_BITS
+    const uint32_t *limit; // the light above which the next value is the nearer one
+    const uint16_t *guess; // by `light >> guess_shift`: the right value, or the one below it
+    uint32_t guess_shift;
+} LinearTables;
+
+enum { LIGHT_BITS = 30 };
+
+typedef struct {
+    uint32_t red, green, blue; // they sum to 65536
+    LinearTables linear;       // `light` is NULL unless the weights apply to linear light
+} Formula;
+
+SHARED uint32_t weighted_gray(const Formula *formula, uint32_t red, uint32_t green, uint32_t blue) {
+    return (formula->red * red + formula->green * green + formula->blue * blue + 32768) >> 16;
+}
+
+SHARED uint32_t linear_gray(const Formula *formula, uint32_t red, uint32_t green, uint32_t blue) {
+    const LinearTables *tables = &formula->linear;
+    uint64_t sum = (uint64_t)formula->red * tables->light[red] +
+                   (uint64_t)formula->green * tables->light[green] +
+                   (uint64_t)formula->blue * tables->light[blue];
+    uint32_t light = (uint32_t)((sum + 32768) >> 16);
+    uint32_t guess = tables->guess[light >> tables->guess_shift];
+    return guess + (light > tables->limit[guess]);
+}
+
+SHARED uint32_t gray_of(const Formula *formula, uint32_t red, uint32_t green, uint32_t blue) {
+    return formula->linear.light ? linear_gray(formula, red, green, blue)
+                                 : weighted_gray(formula, red, green, blue);
+}
+
+// Makes pixel `x` of an RGB or RGBA row gray, and carries its alpha over.
+SHARED void gray_pixel(const Formula *formula, PixelFormat format, const uint8_t *colour, uint8_t *gray,
+                       size_t x) {
+    uint32_t bytes = format.sample_bytes;
+    const uint8_t *pixel = colour + x * pixel_bytes(format);
+    uint32_t value = gray_of(formula, load_sample(pixel, 0, bytes), load_sample(pixel, 1, bytes),
+                             load_sample(pixel, 2, bytes));
+    if (has_alpha(format)) {
+        store_sample(gray, 2 * x, bytes, value);
+        store_sample(gray, 2 * x + 1, bytes, load_sample(pixel, 3, bytes));
+    } else {
+        store_sample(gray, x, bytes, value);
+    }
+}

@@ -1,0 +1,43 @@
+#include "pixel/turn.h"
+
+// A quarter turn reads down columns. Copying this many columns at a time keeps their lines in the cache.
+enum { TILE = 64 };
+
+// Where the upright picture's first pixel is stored, and the steps to its right and lower neighbours.
+typedef struct {
+    const uint8_t *origin;
+    ptrdiff_t right, down;
+} Walk;
+
+static Walk walk_for(const Picture *stored, int orientation) {
+    bool from_right = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
+    bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+    ptrdiff_t along = pixel_bytes(stored->format), across = (ptrdiff_t)stored->stride;
+    const uint8_t *origin = picture_row(stored, from_bottom ? stored->height - 1 : 0);
+    origin += from_right ? (stored->width - 1) * along : 0;
+    along = from_right ? -along : along;
+    across = from_bottom ? -across : across;
+    return turn_swaps_sides(orientation) ? (Walk){origin, across, along} : (Walk){origin, along, across};
+}
+
+ALWAYS_INLINE void copy_tiles(Walk walk, Picture upright, size_t bytes) {
+    for (size_t left = 0; left < upright.width; left += TILE) {
+        size_t right = MIN(left + TILE, upright.width);
+        for (uint32_t y = 0; y < upright.height; y++) {
+            const uint8_t *from = walk.origin + y * walk.down;
+            uint8_t *to = picture_row(&upright, y);
+            for (size_t x = left; x < right; x++)
+                memcpy(to + x * bytes, from + (ptrdiff_t)x * walk.right, bytes);
+        }
+    }
+}
+
+void turn_rows(const Picture *stored, int orientation, uint32_t first_row, const Picture *upright) {
+    Walk walk = walk_for(stored, orientation);
+    walk.origin += first_row * walk.down;
+    switch (pixel_bytes(stored->format)) {
+    case 1: copy_tiles(walk, *upright, 1); break;
+    case 2: copy_tiles(walk, *upright, 2); break;
+    default: copy_tiles(walk, *upright, 4);
+    }
+}
