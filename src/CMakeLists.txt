@@ -13,7 +13,7 @@ if(CUGRAY_HAS_CUDA)
   file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.c)
   list(FILTER gpu_sources EXCLUDE REGEX "/(absent|driver)\\.c$")
 else()
-  set(gpu_sources gpu/absent.c)
+  set(gpu_sources gpu/absent.c gpu/png_layout.c)
 endif()
 
 # All below the command line. It leaves CUDA's symbols open, so that the tests can link an emulated GPU.

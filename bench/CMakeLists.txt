@@ -1,0 +1,8 @@
+add_executable(cugray-bench main.c common.c cpu.c ${PROJECT_SOURCE_DIR}/src/cli/text.c)
+target_include_directories(cugray-bench PRIVATE .)
+target_link_libraries(cugray-bench PRIVATE cugray_library)
+set_target_properties(cugray-bench PROPERTIES LINKER_LANGUAGE C)
+if(CUGRAY_HAS_CUDA)
+  target_sources(cugray-bench PRIVATE gpu/rig.c gpu/npp.c gpu/kernel.c gpu/blocks.c gpu/transfer.c gpu/png.c)
+  target_compile_definitions(cugray-bench PRIVATE CUGRAY_HAS_CUDA)
+endif()

@@ -1,0 +1,79 @@
+// The codes of a fixed or dynamic deflate block. A header is at most 4,500 bits, so all of it is staged.
+#pragma once
+
+#include "png/inflate_state.h"
+
+DEVICE bool build_block_codes(InflateShared *shared, uint32_t litlen_count, uint32_t distance_count) {
+    return shared->lengths[END_OF_BLOCK] > 0 &&
+           build_code(&shared->litlen, CODE_LITLEN, shared->lengths, litlen_count, shared->litlen_lookup,
+                      LITLEN_LOOKUP_BITS) &&
+           build_code(&shared->distance, CODE_DISTANCE, shared->lengths + litlen_count, distance_count,
+                      shared->distance_lookup, DISTANCE_LOOKUP_BITS);
+}
+
+DEVICE uint8_t fixed_length(uint32_t symbol) {
+    if (symbol >= FIXED_LITLEN_SYMBOLS)
+        return 5;
+    if (symbol < 144 || symbol >= 280)
+        return 8;
+    return symbol < END_OF_BLOCK ? 9 : 7;
+}
+
+DEVICE void set_fixed_lengths(InflateShared *shared) {
+    EACH_THREAD (thread) {
+        for (uint32_t symbol = thread; symbol < sizeof shared->lengths; symbol += TEAM)
+            shared->lengths[symbol] = fixed_length(symbol);
+    }
+}
+
+// Each length depends on where the one before it ended, so one thread reads them all.
+DEVICE void read_lengths(InflateShared *shared, uint32_t position, uint32_t count) {
+    uint32_t previous = 0;
+    for (uint32_t filled = 0; filled < count;) {
+        uint32_t window = peek(shared, position);
+        Entry entry = shared->distance_lookup[window & ((1 << MAX_PRECODE_BITS) - 1)];
+        uint32_t symbol = entry >> 16, extra_bits = repeat_extra_bits(symbol), repeats = 1;
+        position += entry_bits(entry) + extra_bits;
+        if (symbol >= REPEAT_PREVIOUS)
+            repeats = repeat_base(symbol) + (window >> entry_bits(entry) & ((1U << extra_bits) - 1));
+        if (symbol != REPEAT_PREVIOUS)
+            previous = symbol < REPEAT_PREVIOUS ? symbol : 0;
+        if (filled + repeats > count || (symbol == REPEAT_PREVIOUS && filled == 0)) {
+            shared->invalid = 1;
+            break;
+        }
+        for (; repeats > 0; repeats--)
+            shared->lengths[filled++] = (uint8_t)previous;
+    }
+    shared->header_end = position;
+}
+
+// Reads from `*position` of `staged`, which is just past the block's type, and moves it on.
+DEVICE bool read_dynamic_lengths(InflateShared *shared, uint32_t *position, uint32_t *litlen_count,
+                                 uint32_t *distance_count) {
+    uint32_t counts = peek(shared, *position), listed = (counts >> 10 & 15) + 4, list = *position + 14;
+    *litlen_count = (counts & 31) + FIRST_LENGTH_SYMBOL;
+    *distance_count = (counts >> 5 & 31) + 1;
+    if (*litlen_count > LITLEN_SYMBOLS || *distance_count > DISTANCE_SYMBOLS)
+        return false;
+    EACH_THREAD (thread) {
+        if (thread < PRECODE_SYMBOLS)
+            shared->lengths[precode_symbol_at(thread)] =
+                thread < listed ? peek(shared, list + 3 * thread) & 7 : 0;
+    }
+    if (!build_code(&shared->distance, CODE_PRECODE, shared->lengths, PRECODE_SYMBOLS,
+                    shared->distance_lookup, MAX_PRECODE_BITS))
+        return false;
+    ALONE(read_lengths(shared, list + 3 * listed, *litlen_count + *distance_count))
+    *position = shared->header_end;
+    return !shared->invalid;
+}
+
+DEVICE bool read_block_codes(InflateShared *shared, uint32_t type, uint32_t *position) {
+    uint32_t litlen_count = FIXED_LITLEN_SYMBOLS, distance_count = FIXED_DISTANCE_SYMBOLS;
+    if (type == BLOCK_FIXED)
+        set_fixed_lengths(shared);
+    else if (type != BLOCK_DYNAMIC || !read_dynamic_lengths(shared, position, &litlen_count, &distance_count))
+        return false;
+    return build_block_codes(shared, litlen_count, distance_count);
+}

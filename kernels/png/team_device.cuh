@@ -1,0 +1,69 @@
+// team.h on the GPU. team_host.h says what each function does.
+#pragma once
+
+#define DEVICE static __device__ __forceinline__
+#define UNROLLED _Pragma("unroll")
+
+DEVICE uint32_t team_enter() {
+    __syncthreads();
+    __builtin_assume(threadIdx.x < TEAM);
+    return threadIdx.x;
+}
+
+DEVICE uint32_t team_next(uint32_t) {
+    __syncthreads();
+    return TEAM;
+}
+
+DEVICE void team_add(uint32_t *shared, uint32_t value) {
+    atomicAdd(shared, value);
+}
+
+DEVICE void team_min(uint32_t *shared, uint32_t value) {
+    atomicMin(shared, value);
+}
+
+DEVICE void team_or(uint32_t *shared, uint32_t value) {
+    atomicOr(shared, value);
+}
+
+DEVICE void team_xor(uint32_t *shared, uint32_t value) {
+    atomicXor(shared, value);
+}
+
+// The first warp does it all: each lane sums its own values, and shuffles add up the lanes before it.
+DEVICE void team_prefix_sum(uint32_t *values) {
+    constexpr uint32_t WARP = 32, PER_LANE = TEAM / WARP;
+    __syncthreads();
+    if (threadIdx.x < WARP) {
+        uint32_t *own = values + static_cast<size_t>(threadIdx.x) * PER_LANE, own_sum = 0;
+        for (uint32_t k = 0; k < PER_LANE; k++)
+            own_sum += own[k];
+        uint32_t sum = own_sum;
+        for (uint32_t reach = 1; reach < WARP; reach *= 2) {
+            uint32_t earlier = __shfl_up_sync(~0U, sum, reach);
+            sum += threadIdx.x >= reach ? earlier : 0;
+        }
+        if (threadIdx.x == WARP - 1)
+            values[TEAM] = sum;
+        for (uint32_t k = PER_LANE; k-- > 0;)
+            own[k] = sum -= own[k];
+    }
+    __syncthreads();
+}
+
+DEVICE uint32_t bits_across(uint32_t low, uint32_t high, uint32_t shift) {
+    return __funnelshift_r(low, high, shift);
+}
+
+DEVICE uint32_t load_32(const uint8_t *aligned) {
+    return *reinterpret_cast<const uint32_t *>(aligned);
+}
+
+DEVICE uint64_t load_64(const uint8_t *aligned) {
+    return *reinterpret_cast<const uint64_t *>(aligned);
+}
+
+DEVICE void store_64(uint8_t *aligned, uint64_t value) {
+    *reinterpret_cast<uint64_t *>(aligned) = value;
+}

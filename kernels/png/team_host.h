@@ -1,0 +1,68 @@
+// team.h on the CPU.
+#pragma once
+
+#include <assert.h>
+
+#define DEVICE static inline
+#define UNROLLED
+
+// Last thread first: code that wrongly leans on a neighbour's work mostly leans on the one before it.
+DEVICE uint32_t team_enter(void) {
+    return TEAM - 1;
+}
+
+DEVICE uint32_t team_next(uint32_t thread) {
+    return thread - 1;
+}
+
+// Atomic updates.
+DEVICE void team_add(uint32_t *shared, uint32_t value) {
+    *shared += value;
+}
+
+DEVICE void team_min(uint32_t *shared, uint32_t value) {
+    *shared = MIN(*shared, value);
+}
+
+DEVICE void team_or(uint32_t *shared, uint32_t value) {
+    *shared |= value;
+}
+
+DEVICE void team_xor(uint32_t *shared, uint32_t value) {
+    *shared ^= value;
+}
+
+// A step of its own. Replaces each of TEAM values by the sum of those before it, and puts the total after
+// them.
+DEVICE void team_prefix_sum(uint32_t *values) {
+    uint32_t sum = 0;
+    for (uint32_t k = 0; k < TEAM; k++) {
+        uint32_t value = values[k];
+        values[k] = sum;
+        sum += value;
+    }
+    values[TEAM] = sum;
+}
+
+// 32 bits of the pair, from bit `shift` % 32 on.
+DEVICE uint32_t bits_across(uint32_t low, uint32_t high, uint32_t shift) {
+    return (uint32_t)(((uint64_t)high << 32 | low) >> shift % 32);
+}
+
+// A GPU faults on an unaligned word, so these insist on alignment too.
+DEVICE uint32_t load_32(const uint8_t *aligned) {
+    uint32_t value;
+    assert((uintptr_t)aligned % sizeof value == 0);
+    memcpy(&value, aligned, sizeof value);
+    return value;
+}
+
+DEVICE uint64_t load_64(const uint8_t *aligned) {
+    assert((uintptr_t)aligned % sizeof(uint64_t) == 0);
+    return load_le64(aligned);
+}
+
+DEVICE void store_64(uint8_t *aligned, uint64_t value) {
+    assert((uintptr_t)aligned % sizeof value == 0);
+    store_le64(aligned, value);
+}

@@ -1,0 +1,11 @@
+add_library(png_stages_on_host STATIC emulator/png_stages.c)
+target_include_directories(png_stages_on_host PUBLIC emulator)
+target_compile_options(png_stages_on_host PRIVATE -UNDEBUG)
+target_link_libraries(png_stages_on_host PUBLIC cugray_settings)
+
+if(CUGRAY_HAS_CUDA)
+  add_library(emulated_gpu STATIC emulator/runtime.c emulator/kernels.c)
+  target_link_libraries(emulated_gpu PUBLIC png_stages_on_host cuda_headers)
+  add_executable(cugray-emulated)
+  target_link_libraries(cugray-emulated PRIVATE cugray_cli cugray_core emulated_gpu)
+endif()
