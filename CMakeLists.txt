@@ -4,6 +4,7 @@ project(cugray VERSION 1.0.0 DESCRIPTION "Turns pictures gray, on the GPU or the
 option(CUGRAY_CUDA "Build the CUDA backend if the toolkit is there" ON)
 option(CUGRAY_TESTS "Build the tests if Criterion is there" ON)
 option(CUGRAY_WERROR "Treat compiler warnings as errors" OFF)
+option(CUGRAY_FUZZ "Build the fuzzers in place of the tests; needs clang" OFF)
 set(CUGRAY_SANITIZE "" CACHE STRING "Sanitizers for host code, as for -fsanitize=")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -19,6 +20,10 @@ if(CUGRAY_SANITIZE)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:C>:-fsanitize=${CUGRAY_SANITIZE};-fno-sanitize-recover=all;-fno-omit-frame-pointer>")
   add_link_options(-fsanitize=${CUGRAY_SANITIZE})
+endif()
+
+if(CUGRAY_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 # How all of the project's own C is compiled.

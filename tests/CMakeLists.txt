@@ -1,11 +1,69 @@
+find_package(PNG QUIET)
+find_path(CRITERION_INCLUDE_DIR criterion/criterion.h)
+find_library(CRITERION_LIBRARY criterion)
+if(NOT PNG_FOUND OR NOT (CUGRAY_FUZZ OR (CRITERION_INCLUDE_DIR AND CRITERION_LIBRARY)))
+  message(STATUS "cugray: building without tests (they need Criterion and libpng)")
+  return()
+endif()
+
 add_library(png_stages_on_host STATIC emulator/png_stages.c)
 target_include_directories(png_stages_on_host PUBLIC emulator)
 target_compile_options(png_stages_on_host PRIVATE -UNDEBUG)
 target_link_libraries(png_stages_on_host PUBLIC cugray_settings)
 
+add_library(test_support STATIC support/image.c support/png_files.c support/jpeg_files.c support/routes.c)
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC cugray_core png_stages_on_host PNG::PNG m)
+
+if(CUGRAY_FUZZ)
+  add_subdirectory(fuzz)
+  return()
+endif()
+
+add_executable(make-samples ${PROJECT_SOURCE_DIR}/samples/generate.c)
+target_link_libraries(make-samples PRIVATE test_support)
+
+function(cugray_test_program name)
+  add_executable(${name} ${ARGN} support/shell.c)
+  target_include_directories(${name} SYSTEM PRIVATE ${CRITERION_INCLUDE_DIR})
+  target_link_libraries(${name} PRIVATE test_support ${CRITERION_LIBRARY})
+  target_compile_definitions(${name} PRIVATE CUGRAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
+  add_dependencies(${name} cugray)
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
+cugray_test_program(test-unit ${unit_sources})
+target_link_libraries(test-unit PRIVATE cugray_library)
+add_test(NAME test-unit-portable COMMAND test-unit)
+set_tests_properties(test-unit-portable PROPERTIES ENVIRONMENT CUGRAY_SIMD=off)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+cugray_test_program(test-cli ${cli_sources})
+target_link_libraries(test-cli PRIVATE cugray_library)
+
+# cugray with allocations, reads and writes that fail on request.
+add_executable(cugray-faulty faults/inject.c)
+set_source_files_properties(faults/inject.c PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-fno-builtin")
+target_link_libraries(cugray-faulty PRIVATE cugray_cli cugray_library
+  -Wl,--wrap=main,--wrap=read,--wrap=pread64,--wrap=write,--wrap=open64,--wrap=fsync,--wrap=rename)
+cugray_test_program(test-faults faults/faults.c)
+target_link_libraries(test-faults PRIVATE cugray_library)
+add_dependencies(test-faults cugray-faulty)
+
 if(CUGRAY_HAS_CUDA)
-  add_library(emulated_gpu STATIC emulator/runtime.c emulator/kernels.c)
+  # The same tests of the CUDA backend run on a real GPU, if there is one, and on the emulated one.
+  cugray_test_program(test-gpu gpu/backend.c gpu/kernels.c)
+  target_link_libraries(test-gpu PRIVATE cugray_library)
+  set_tests_properties(test-gpu PROPERTIES SKIP_REGULAR_EXPRESSION "no usable GPU")
+
+  add_library(emulated_gpu OBJECT emulator/runtime.c emulator/kernels.c)
   target_link_libraries(emulated_gpu PUBLIC png_stages_on_host cuda_headers)
   add_executable(cugray-emulated)
   target_link_libraries(cugray-emulated PRIVATE cugray_cli cugray_core emulated_gpu)
+  cugray_test_program(test-emulated gpu/backend.c gpu/failures.c)
+  target_link_libraries(test-emulated PRIVATE emulated_gpu)
+  target_compile_definitions(test-emulated PRIVATE EMULATED)
+  add_dependencies(test-emulated cugray-emulated)
 endif()

@@ -27,11 +27,8 @@ static bool settle_unconverted(Run *run, const PlanItem *item, const Task *task)
 
 static void process(Work *work, int lane, const PlanItem *item) {
     Task task = run_task_for(&work->run, item);
-    if (settle_unconverted(&work->run, item, &task) || gpu_share_offer(&work->share, lane, &task))
-        return;
-    Report report;
-    run_on_host(&work->run, &task, &report);
-    gpu_share_observe(&work->share, &task, &report);
+    if (!settle_unconverted(&work->run, item, &task) && !gpu_share_offer(&work->share, lane, &task))
+        run_on_host(&work->run, &task);
 }
 
 static void run_worker(void *context, int lane) {

@@ -1,13 +1,12 @@
-// Judges from a batch's first files whether starting CUDA will repay itself on the rest.
+// Judges from the headers of a few of a batch's files whether starting CUDA will repay itself.
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "batch/run.h"
 
-typedef struct {
-    size_t files;        // converted on the host so far
-    size_t suited_files; // those of them that the GPU could have taken
-    double suited_ms;    // and the time they took
+typedef enum {
+    FORECAST_CPU,  // the CPU will be done before the GPU could make up for its start
+    FORECAST_BOTH, // the GPU will help
+    FORECAST_GPU,  // it will do nearly everything, so what matters most is that it gets going
 } Forecast;
 
-bool forecast_favours_gpu(const Forecast *forecast, size_t files_left, int workers);
+Forecast forecast_batch(Run *run);

@@ -1,8 +1,8 @@
 #include "batch/gpu_share.h"
 
 #include "convert/resident.h"
-#include "io/path.h"
 
+#include <stdlib.h>
 enum { CHECK_ONE_IN = 256, PAUSE_NS = 200000 };
 
 static void pause_briefly(void) {
@@ -17,15 +17,9 @@ static void give_up(GpuShare *share, const Error *cause) {
     share->wanted = false;
 }
 
-// Content decides what a file is, but its name tells well enough whether it is worth a look.
-static bool may_be_png(const char *path) {
-    Format named = format_of_extension(path_extension(path));
-    return named == FORMAT_PNG || named == FORMAT_UNKNOWN;
-}
-
 static bool plan_may_have_png(const Plan *plan) {
     for (size_t k = 0; k < plan_size(plan); k++)
-        if (may_be_png(plan_items(plan)[k].input))
+        if (resident_may_take(plan_items(plan)[k].input))
             return true;
     return false;
 }
@@ -48,10 +42,14 @@ bool gpu_share_begin(GpuShare *share, Run *run, Error *error) {
                                   plan_may_have_png(batch->plan),
                         .opening = ATOMIC_FLAG_INIT,
                         .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!share->wanted || share->demanded)
+        return !share->wanted || open_engine(share, error);
     // With every file checked on the CPU, the GPU has nothing to win.
-    if (!share->demanded && batch->options->verify)
-        share->wanted = false;
-    return !share->wanted || !share->demanded || open_engine(share, error);
+    share->forecast = batch->options->verify ? FORECAST_CPU : forecast_batch(run);
+    share->wanted = share->forecast != FORECAST_CPU;
+    if (share->wanted)
+        gpu_start(batch->gpu);
+    return true;
 }
 
 void gpu_share_end(GpuShare *share, BatchSummary *summary) {
@@ -63,39 +61,31 @@ void gpu_share_end(GpuShare *share, BatchSummary *summary) {
         engine_close(share->engine);
 }
 
-void gpu_share_observe(GpuShare *share, const Task *task, const Report *report) {
-    Gpu *gpu = share->run->batch->gpu;
-    if (!share->wanted || gpu_state(gpu) != GPU_IDLE)
-        return;
-    pthread_mutex_lock(&share->lock);
-    Forecast *forecast = &share->forecast;
-    forecast->files++;
-    if (report->suits_resident_route && may_be_png(task->input)) {
-        forecast->suited_files++;
-        forecast->suited_ms += report->timings.ms[STAGE_TOTAL];
-    }
-    bool repays = forecast_favours_gpu(forecast, run_items_left(share->run), share->run->workers);
-    pthread_mutex_unlock(&share->lock);
-    if (repays)
-        gpu_start(gpu);
+// Under `auto` some workers convert files themselves whenever the GPU has all it can take. The rest stay at
+// hand, since a worker that is deep in a large file can neither fill a wave nor empty one.
+static bool helps_on_cpu(const GpuShare *share, int lane) {
+    if (getenv("X_H"))
+        return !share->demanded && lane % atoi(getenv("X_H")) == 1;
+    return !share->demanded && lane % 2 == 1;
 }
 
-// The engine, once CUDA is up. The first worker to find it so opens the engine, while the others work on.
-static Engine *ready_engine(GpuShare *share) {
-    if (!share->wanted || share->engine)
-        return share->wanted ? share->engine : NULL;
-    GpuState state = gpu_state(share->run->batch->gpu);
+// The first worker to find CUDA started opens the engine.
+static void open_engine_if_started(GpuShare *share) {
     Error error;
-    if (state != GPU_IDLE && state != GPU_STARTING && !atomic_flag_test_and_set(&share->opening) &&
+    if (gpu_state(share->run->batch->gpu) != GPU_STARTING && !atomic_flag_test_and_set(&share->opening) &&
         !open_engine(share, &error))
         give_up(share, &error);
-    return share->engine;
 }
 
-// When the GPU has all it can take, `auto` has some workers convert files themselves. The rest stay at hand,
-// since a worker that is deep in a large file cannot empty a wave.
-static bool helps_on_cpu(const GpuShare *share, int lane) {
-    return !share->demanded && lane % 2 == 1;
+// NULL while the CPU has to do the work.
+static Engine *ready_engine(GpuShare *share, int lane) {
+    while (share->wanted && !share->engine) {
+        open_engine_if_started(share);
+        if (share->forecast != FORECAST_GPU || helps_on_cpu(share, lane))
+            break;
+        pause_briefly();
+    }
+    return share->wanted ? share->engine : NULL;
 }
 
 // Under `auto` the last few files are the CPU's: it has them done before a new wave could be.
@@ -114,10 +104,9 @@ static Admission await_admission(GpuShare *share, int lane, const PngRequest *re
 }
 
 bool gpu_share_offer(GpuShare *share, int lane, const Task *task) {
-    Engine *engine = ready_engine(share);
+    Engine *engine = ready_engine(share, lane);
     PngRequest request;
-    ResidentFile *file =
-        engine && may_be_png(task->input) && !is_too_late(share) ? resident_open(task, &request) : NULL;
+    ResidentFile *file = engine && !is_too_late(share) ? resident_open(task, &request) : NULL;
     if (!file)
         return false;
     EngineSlot slot;
@@ -158,7 +147,7 @@ static void redo_on_host(GpuShare *share, Task task, Outcome outcome) {
             return;
         }
     }
-    run_on_host(share->run, &task, &report);
+    run_on_host(share->run, &task);
 }
 
 bool gpu_share_deliver_one(GpuShare *share, int lane) {

@@ -13,8 +13,8 @@ typedef struct {
     _Atomic(Engine *) engine;
     atomic_flag opening;
     atomic_size_t delivered, rejected;
-    pthread_mutex_t lock; // guards the rest
     Forecast forecast;
+    pthread_mutex_t lock; // guards `gpu_error`
     Error gpu_error;
 } GpuShare;
 
@@ -24,9 +24,6 @@ void gpu_share_end(GpuShare *share, BatchSummary *summary);
 
 // True if the GPU has taken the file, which will then be reported when it is delivered.
 bool gpu_share_offer(GpuShare *share, int lane, const Task *task);
-
-// Learns from a file that the host converted, and starts CUDA once the work that is left repays it.
-void gpu_share_observe(GpuShare *share, const Task *task, const Report *report);
 
 // Writes and reports one finished file, if there is one.
 bool gpu_share_deliver_one(GpuShare *share, int lane);

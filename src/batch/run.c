@@ -21,7 +21,8 @@ void run_report(Run *run, const Task *task, const Report *report) {
     pthread_mutex_unlock(&run->report_lock);
 }
 
-void run_on_host(Run *run, const Task *task, Report *report) {
-    (run->batch->compare ? compare_file : convert_file)(task, report);
-    run_report(run, task, report);
+void run_on_host(Run *run, const Task *task) {
+    Report report;
+    (run->batch->compare ? compare_file : convert_file)(task, &report);
+    run_report(run, task, &report);
 }

@@ -24,4 +24,4 @@ Task run_task_for(Run *run, const PlanItem *item);
 void run_report(Run *run, const Task *task, const Report *report);
 
 // Converts or compares with the host codecs, and reports.
-void run_on_host(Run *run, const Task *task, Report *report);
+void run_on_host(Run *run, const Task *task);

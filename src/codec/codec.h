@@ -38,7 +38,6 @@ struct Reader {
     Picture shape; // of the rows that it delivers
     Metadata metadata;
     bool animated;
-    bool plain_png;    // see png_is_plain
     bool in_memory;    // once started it has all the rows, so no step of its own limits the threads
     size_t held_bytes; // roughly what `start` allocates
 };

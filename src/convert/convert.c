@@ -2,7 +2,6 @@
 #include "codec/jpeg/jpeg.h"
 #include "convert/guard.h"
 #include "convert/job.h"
-#include "convert/resident.h"
 
 Options default_options(void) {
     return (Options){.background = {255, 255, 255}, .max_pixels = 1 << 30};
@@ -17,9 +16,6 @@ static bool open_reader(Job *job, Error *error) {
     timings_lap(&job->report->timings, STAGE_DECODE, &since);
     job->output_format = options->format ? options->format : job->input_format;
     job->report->animated = job->reader->animated;
-    job->report->suits_resident_route =
-        job->reader->plain_png &&
-        resident_suits_picture(job->reader->shape.format, &job->reader->metadata, options);
     if (options->strip)
         metadata_strip(&job->reader->metadata);
     return check_pixel_limit(&job->reader->shape, options, error);

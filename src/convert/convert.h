@@ -50,9 +50,8 @@ typedef struct {
     bool on_gpu;
     const char *reason; // for that choice; static text
     bool lossless, verified, animated;
-    bool suits_resident_route; // as far as the input and the options tell
-    Error gpu_error;           // unless STATUS_OK, why the CPU stood in
-    bool gpu_failed;           // and that the GPU was there but full or broken, which deserves a warning
+    Error gpu_error; // unless STATUS_OK, why the CPU stood in
+    bool gpu_failed; // and that the GPU was there but full or broken, which deserves a warning
     Timings timings;
 } Report;
 

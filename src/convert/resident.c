@@ -3,6 +3,7 @@
 #include "codec/png/container.h"
 #include "convert/guard.h"
 #include "convert/job.h"
+#include "io/path.h"
 
 #include <stdlib.h>
 
@@ -14,29 +15,40 @@ bool resident_suits(const Options *options) {
            !options->small && options->method != METHOD_LINEAR;
 }
 
-bool resident_suits_picture(PixelFormat format, const Metadata *metadata, const Options *options) {
-    bool keeps_channels =
-        written_format(format, FORMAT_PNG, options).channels == gray_format(format).channels;
-    return keeps_channels && (!metadata->orientation || options->no_rotate) &&
-           metadata->exif.size <= MAX_HELD_EXIF_BYTES;
+bool resident_may_take(const char *path) {
+    Format named = format_of_extension(path_extension(path));
+    return named == FORMAT_PNG || named == FORMAT_UNKNOWN;
 }
 
+// The route neither flattens nor turns.
 static bool file_suits(const ResidentFile *file) {
+    const Options *options = file->task.options;
     Picture shape = png_shape(&file->info);
+    bool keeps_alpha =
+        written_format(shape.format, FORMAT_PNG, options).channels == gray_format(shape.format).channels;
     Error unused;
-    return png_is_plain(&file->info) &&
-           resident_suits_picture(shape.format, &file->metadata, file->task.options) &&
-           check_pixel_limit(&shape, file->task.options, &unused);
+    return png_is_plain(&file->info) && keeps_alpha && (!file->metadata.orientation || options->no_rotate) &&
+           file->metadata.exif.size <= MAX_HELD_EXIF_BYTES && check_pixel_limit(&shape, options, &unused);
 }
 
 static Picture written_shape(const ResidentFile *file) {
     return picture_shape(file->info.width, file->info.height, gray_format(png_shape(&file->info).format));
 }
 
+PngRequest resident_request(const PngInfo *info, Method method) {
+    return (PngRequest){.width = info->width,
+                        .height = info->height,
+                        .stored_channels = png_stored_channels(info),
+                        .gray_channels = gray_format(png_shape(info).format).channels,
+                        .palette = info->colour_type == PNG_PALETTE ? info->palette[0] : NULL,
+                        .formula = formula_for(method, 1),
+                        .data_bytes = info->data_bytes};
+}
+
 ResidentFile *resident_open(const Task *task, PngRequest *request) {
     struct stat status;
     // What is read from a pipe could not be read again by the host codecs.
-    if (stat(task->input, &status) != 0 || !S_ISREG(status.st_mode))
+    if (!resident_may_take(task->input) || stat(task->input, &status) != 0 || !S_ISREG(status.st_mode))
         return NULL;
     ResidentFile *file = calloc(1, sizeof *file);
     if (!file)
@@ -52,13 +64,7 @@ ResidentFile *resident_open(const Task *task, PngRequest *request) {
     if (task->options->strip)
         metadata_strip(&file->metadata);
     file->data = png_data_open(&file->input, &file->info);
-    *request = (PngRequest){.width = file->info.width,
-                            .height = file->info.height,
-                            .stored_channels = png_stored_channels(&file->info),
-                            .gray_channels = written_shape(file).format.channels,
-                            .palette = file->info.colour_type == PNG_PALETTE ? file->info.palette[0] : NULL,
-                            .formula = formula_for(task->options->method, 1),
-                            .data_bytes = file->info.data_bytes};
+    *request = resident_request(&file->info, task->options->method);
     return file;
 }
 
@@ -90,7 +96,7 @@ static bool write_png(const ResidentFile *file, Engine *engine, int lane, Engine
     Picture shape = written_shape(file);
     return png_write_head(output, &shape, &file->metadata, error) &&
            engine_download(engine, lane, slot, write_data, &(Sink){output, error}, error) &&
-           png_write_end(output, error);
+           png_write_tail(output, error);
 }
 
 static bool check_against_cpu(const ResidentFile *file, Span from_gpu, Error *error) {

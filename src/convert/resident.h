@@ -18,8 +18,11 @@ typedef struct {
 // Whether any file could take the route with these options.
 bool resident_suits(const Options *options);
 
-// Whether a plain PNG needs no step that the route lacks: flattening or turning.
-bool resident_suits_picture(PixelFormat format, const Metadata *metadata, const Options *options);
+// Content decides what a file is, but its name tells well enough whether it is worth a look.
+bool resident_may_take(const char *path);
+
+// For a plain PNG. The request borrows the palette.
+PngRequest resident_request(const PngInfo *info, Method method);
 
 // Reads the file's chunks. NULL if the file does not suit the route or is faulty: the host codecs then take
 // it, and word the error. A file must not move while it is open.

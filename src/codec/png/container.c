@@ -52,7 +52,7 @@ bool png_write_head(Output *output, const Picture *shape, const Metadata *metada
     return written;
 }
 
-bool png_write_end(Output *output, Error *error) {
+bool png_write_tail(Output *output, Error *error) {
     uint8_t chunk[CHUNK_FRAME_BYTES];
     return output_write(output, chunk, png_seal_chunk(chunk, "IEND", 0), error);
 }

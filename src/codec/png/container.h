@@ -15,4 +15,4 @@ bool png_append_header(Buffer *file, const PngInfo *info, Error *error);
 
 // All that comes before the IDAT chunks of a gray picture, and all that comes after them.
 bool png_write_head(Output *output, const Picture *shape, const Metadata *metadata, Error *error);
-bool png_write_end(Output *output, Error *error);
+bool png_write_tail(Output *output, Error *error);

@@ -107,7 +107,6 @@ bool png_reader_open(Input *input, bool use_stb, Reader **reader, Error *error) 
     png->row_bytes = png_row_bytes(&png->info, png->info.width);
     png->base.shape = png_shape(&png->info);
     png->base.animated = png->info.animated;
-    png->base.plain_png = png_is_plain(&png->info);
     if (use_stb || png->info.interlaced) {
         png->base.steps = &whole;
         png->base.in_memory = true;

@@ -102,7 +102,7 @@ static bool write_searched(const Picture *picture, const WriterSetup *setup, Out
     Buffer stream = {0};
     bool written = filter_and_compress(picture, candidates[best], FINAL_LEVEL, &stream, error) &&
                    png_write_head(output, picture, setup->metadata, error) &&
-                   write_data(output, buffer_span(&stream), error) && png_write_end(output, error);
+                   write_data(output, buffer_span(&stream), error) && png_write_tail(output, error);
     buffer_free(&stream);
     return written;
 }

@@ -91,7 +91,7 @@ static bool emit(Writer *base, Band *band, Error *error) {
 }
 
 static bool finish(Writer *base, Error *error) {
-    return png_write_end(((PngWriter *)base)->output, error);
+    return png_write_tail(((PngWriter *)base)->output, error);
 }
 
 bool png_writer_open(const WriterSetup *setup, Writer **writer, Error *error) {

@@ -1,0 +1,83 @@
+# shellcheck shell=bash
+# Sourced by the other scripts, from the project's root. need_packages NAME... makes Debian packages usable:
+# by apt-get as root or with sudo, and otherwise by unpacking them under build/packages.
+
+unpacked=$PWD/build/packages
+# shellcheck disable=SC2034 # these are for the scripts that source this one
+build_packages=(gcc g++ make cmake libc6-dev libstb-dev libjpeg-dev libisal-dev libdeflate-dev)
+# shellcheck disable=SC2034
+test_packages=(libcriterion-dev libpng-dev zlib1g-dev)
+
+is_present() {
+    [ -e "$unpacked/have/$1" ] || [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null | head -c 9)" = installed ]
+}
+
+use_unpacked() {
+    [ -d "$unpacked/root" ] || return 0
+    local usr=$unpacked/root/usr triplet
+    triplet=$(uname -m)-linux-gnu
+    export PATH=$usr/bin:$PATH
+    export CMAKE_PREFIX_PATH=$usr${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
+    export CPATH=$usr/include/$triplet${CPATH:+:$CPATH}
+    export LIBRARY_PATH=$usr/lib/$triplet${LIBRARY_PATH:+:$LIBRARY_PATH}
+    export LD_LIBRARY_PATH=$usr/lib/$triplet:$unpacked/root/lib/$triplet${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+}
+
+# A -dev package links to its library, which is not unpacked beside it if the system has it already.
+mend_links() {
+    local link target
+    while IFS= read -r -d '' link; do
+        target=$(readlink "$link")
+        [[ $target = /* ]] || target=$(dirname "${link#"$unpacked/root"}")/$target
+        if [ -e "$unpacked/root$target" ]; then
+            ln -sfn "$unpacked/root$target" "$link"
+        elif [ -e "$target" ]; then
+            ln -sfn "$target" "$link"
+        fi
+    done < <(find "$unpacked/root" -xtype l -print0)
+}
+
+unpack_packages() {
+    local apt=(apt-get -qq -o Debug::NoLocking=1 -o "Dir::State::Lists=$unpacked/lists" -o "Dir::Cache=$unpacked/cache")
+    local archive name
+    mkdir -p "$unpacked"/{lists/partial,cache/archives/partial,root,have}
+    "${apt[@]}" update
+    "${apt[@]}" install -y --download-only --no-install-recommends "$@"
+    for archive in "$unpacked"/cache/archives/*.deb; do
+        dpkg-deb -x "$archive" "$unpacked/root"
+    done
+    mend_links
+    for name in "$@"; do
+        touch "$unpacked/have/$name"
+    done
+}
+
+install_packages() {
+    local as_root=(env DEBIAN_FRONTEND=noninteractive)
+    [ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
+    "${as_root[@]}" apt-get -qq update
+    "${as_root[@]}" apt-get -qq install -y --no-install-recommends "$@"
+}
+
+can_be_root() {
+    [ "$(id -u)" = 0 ] || { command -v sudo >/dev/null && { sudo -n true 2>/dev/null || { [ -t 0 ] && sudo -v; }; }; }
+}
+
+need_packages() {
+    local missing=() name
+    if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian or Ubuntu. If the build fails, install your system's equivalents of: $*" >&2
+        return
+    fi
+    for name in "$@"; do
+        is_present "$name" || missing+=("$name")
+    done
+    if [ ${#missing[@]} -gt 0 ] && can_be_root; then
+        echo "Installing missing packages: ${missing[*]}" >&2
+        install_packages "${missing[@]}" >&2 </dev/null
+    elif [ ${#missing[@]} -gt 0 ]; then
+        echo "Not root, and no sudo. Unpacking missing packages under build/packages: ${missing[*]}" >&2
+        unpack_packages "${missing[@]}" >&2 </dev/null
+    fi
+    use_unpacked
+}

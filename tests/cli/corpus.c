@@ -1,0 +1,30 @@
+// Real pictures, where a folder of them is at hand.
+#include "support/shell.h"
+
+SANDBOXED_SUITE(corpus);
+
+// What libpng or libjpeg decodes, cugray must convert rightly. What they do not, it must refuse.
+static bool check_picture(const char *path) {
+    Span file = load(path);
+    bool is_jpeg = span_has(file, 0, "\xFF\xD8", 2);
+    Image image = is_jpeg ? jpeg_decode(file, false) : png_decode(file);
+    int status = sh("cugray --no-rotate '%s' o.png", path).status;
+    if (!image.values) {
+        cr_assert_eq(status, 1, "%s", path);
+        return false;
+    }
+    cr_assert_eq(status, 0, "%s", path);
+    cr_assert_eq(image_gap(load_image("o.png"), expected_gray(image, "bt601")), 0, "%s", path);
+    if (is_jpeg && strstr(expect(0, "", "cugray --json '%s' o.jpg", path).out, "\"lossless\":true"))
+        cr_assert_eq(image_gap(load_image("o.jpg"), jpeg_decode(file, true)), 0, "%s", path);
+    return true;
+}
+
+Test(corpus, converts_as_libpng_and_libjpeg_decode) {
+    char *paths = strdup(sh("find '%s' -name '*.png' -o -name '*.jpg'", corpus_or_skip()).out);
+    size_t converted = 0;
+    for (char *rest = paths, *path; (path = strsep(&rest, "\n")) && *path; scratch_release())
+        converted += check_picture(path);
+    free(paths);
+    cr_assert_gt(converted, 0);
+}

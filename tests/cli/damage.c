@@ -1,0 +1,100 @@
+#include "support/shell.h"
+
+SANDBOXED_SUITE(damage);
+
+static const char *const routes[] = {"bad o.png", "bad o.jpg", "--codec stb bad o.png",
+                                     "--backend auto bad o.pgm"};
+
+static void expect_refused(Span file, const char *cause) {
+    save("bad", file);
+    for (size_t k = 0; k < COUNT_OF(routes); k++) {
+        const char *said = expect(1, cause, "cugray %s", routes[k]).err;
+        cr_assert(strstr(said, "cugray: bad: ") == said && count_of(said, "\n") == 1, "%s", said);
+    }
+    cr_assert_str_eq(tree("."), "bad ");
+}
+
+static void expect_accepted(Span file, Span sound) {
+    save("odd", file);
+    expect(0, "", "cugray odd o.png && cugray odd o.jpg && cugray --codec stb odd s.png");
+    expect_image("o.png", gray_of_file(sound));
+    cr_assert_leq(image_gap(load_image("s.png"), gray_of_file(sound)), 2);
+}
+
+Test(damage, what_is_no_picture_gets_one_clear_line) {
+    expect_refused(BYTES(""), "empty");
+    expect_refused(BYTES("Pretty text"), "not a PNG, JPEG or PNM");
+    expect(1, "cugray: gone.png: cannot open: No such file", "cugray gone.png o.png");
+    expect(1, "is a folder", "cugray . o.png");
+}
+
+Test(damage, other_formats_are_refused_by_name) {
+    expect_refused(BYTES("GIF89a"), "GIF");
+    expect_refused(BYTES("RIFF\0\0\0\0WEBPVP8 "), "WebP");
+    expect_refused(BYTES("II*\0\0\0"), "TIFF");
+    expect_refused(BYTES("BM\0\0\0\0"), "BMP");
+    expect_refused(BYTES("\0\0\0\030ftypheic\0\0\0\0mif1heic"), "HEIC");
+    expect_refused(BYTES("\0\0\0\030ftypmif1\0\0\0\0mif1avif"), "AVIF");
+    expect_refused(png_with_chunk(png_plain(1), "IHDR", png_chunk("CgBI", BYTES("P\0 \2"))), "CgBI");
+    Span jpeg = jpeg_plain(1);
+    size_t frame = span_find(jpeg, "\xFF\xC0");
+    expect_refused(span_splice(jpeg, frame + 1, 1, BYTES("\xC3")), "lossless");
+    expect_refused(span_splice(jpeg, frame + 4, 1, BYTES("\x0C")), "12-bit");
+    expect_refused(span_splice(jpeg, frame + 5, 2, BYTES("\0\0")), "DNL");
+}
+
+Test(damage, a_damaged_png_names_the_cause) {
+    Span file = png_plain(1), stream = png_bodies(file, "IDAT"), keyed = png_of_kind(40, 5, 5, 1);
+    expect_refused((Span){file.data, file.size / 2}, "cut short");
+    expect_refused((Span){file.data, file.size - 12}, "cut short");
+    expect_refused(png_with_stream(file, (Span){stream.data, stream.size - 4}), "cut short");
+    expect_refused(span_flip(file, file.size * 4), "CRC");
+    expect_refused(span_flip(keyed, (span_find(keyed, "tRNS") + 5) * 8), "CRC");
+    expect_refused(png_with_stream(file, span_flip(stream, stream.size * 8 - 1)), "Adler");
+    expect_refused(png_with_stream(file, span_splice(stream, 2, 1, BYTES("\7"))), "corrupt");
+    expect_refused(png_from_stream(1, 1, 8, 0, zlib_pack(BYTES("\5x"))), "filter");
+    expect_refused(png_from_stream(1, 1, 8, 3, zlib_pack(BYTES("\0x"))), "palette");
+    expect_refused(png_with_chunk(file, "IDAT", png_chunk("WHAT", BYTES(""))), "critical");
+}
+
+Test(damage, a_damaged_jpeg_names_the_cause) {
+    Image image = image_make(64, 64, 3, 255, TEXTURE_PHOTO, 1);
+    Span restarts = jpeg_make(image, (JpegStyle){.restart_interval = 2});
+    Span progressive = jpeg_make(image, (JpegStyle){.progressive = true});
+    size_t last_scan = progressive.size;
+    while (!span_has(progressive, last_scan, "\xFF\xC4", 2))
+        last_scan--;
+    expect_refused((Span){restarts.data, restarts.size - 40}, "cut short");
+    expect_refused((Span){progressive.data, last_scan}, "cut short");
+    expect_refused(span_splice(restarts, span_find(restarts, "\xFF\xD1") + 1, 1, BYTES("\xD5")), "corrupt");
+    expect_refused(span_splice(restarts, span_find(restarts, "\xFF\xD1"), 0, BYTES("some extra bytes")),
+                   "corrupt");
+}
+
+Test(damage, a_damaged_pnm_names_the_cause) {
+    expect_refused(BYTES("P6 2 2 255\nabc"), "cut short");
+    expect_refused(BYTES("P2 2 1 9 1 10"), "maximum");
+    expect_refused(BYTES("P5 2 1 9\n\1\12"), "maximum");
+    expect_refused(BYTES("P5 0 1 255\n"), "invalid");
+    expect_refused(BYTES("P5 99999999999 1 255\n"), "too large");
+}
+
+Test(damage, what_every_viewer_opens_is_accepted) {
+    Span png = png_plain(1), jpeg = jpeg_plain(1),
+         progressive = jpeg_make(png_decode(png), (JpegStyle){.progressive = true});
+    expect_accepted(span_join(png, BYTES("bytes after the end")), png);
+    expect_accepted(png_with_chunk(png, "IEND", png_chunk("IDAT", BYTES(""))), png);
+    expect_accepted(png_with_chunk(png, "IDAT", span_flip(png_chunk("eXIf", exif_make(6, true)), 8 * 58 + 1)),
+                    png);
+    expect_accepted(span_join(jpeg, jpeg_plain(2)), jpeg);
+    expect_accepted(span_splice(jpeg, span_find(jpeg, "\xFF\xC4"), 0, BYTES("stray")), jpeg);
+    expect_accepted((Span){jpeg.data, jpeg.size - 2}, jpeg);
+    expect_image("o.jpg", jpeg_decode(jpeg, true));
+    expect_accepted((Span){progressive.data, progressive.size - 2}, progressive);
+}
+
+Test(damage, a_size_that_jpeg_cannot_hold_is_refused) {
+    save("wide.png", png_make(image_make(65536, 1, 3, 255, TEXTURE_FLAT, 0), (PngStyle){0}));
+    expect(1, "too large for JPEG", "cugray --codec stb wide.png o.jpg");
+    cr_assert_null(load("o.jpg").data);
+}

@@ -1,0 +1,99 @@
+// No file is ever lost.
+#include "support/shell.h"
+
+static Span original;
+
+static void enter_with_input(void) {
+    enter_sandbox();
+    original = png_make(image_make(600, 500, 3, 255, TEXTURE_NOISE, 1), (PngStyle){0});
+    save("in.png", original);
+}
+
+TestSuite(files, .init = enter_with_input, .fini = leave_sandbox, .timeout = 300);
+
+Test(files, a_colour_picture_is_replaced_only_with_force) {
+    const Span colour[] = {png_plain(1), png_of_kind(20, 4, 4, 1), png_of_kind(26, 4, 4, 1), jpeg_plain(1),
+                           BYTES("P6 1 1 255\nabc")};
+    for (size_t k = 0; k < COUNT_OF(colour); k++) {
+        save("o.png", colour[k]);
+        expect(1, "cugray: o.png: is a colour picture, probably an original; use -f", "cugray in.png o.png");
+        cr_assert(span_equal(load("o.png"), colour[k]));
+        expect(0, "", "cugray -f in.png o.png");
+        expect_image("o.png", gray_of_file(original));
+    }
+}
+
+Test(files, anything_else_is_replaced_and_keeps_its_mode) {
+    expect(0, "", "echo notes >o.png; chmod 640 o.png; cugray in.png o.png && cugray in.png o.png");
+    expect(0, "", "cugray in.png o.jpg && cugray in.png o.jpg && umask 027 && cugray in.png new.png");
+    cr_assert_str_eq(sh("stat -c %%a o.png new.png").out, "640\n640\n");
+    expect_image("o.png", gray_of_file(original));
+    cr_assert_str_eq(tree("."), "in.png new.png o.jpg o.png ");
+}
+
+Test(files, the_input_is_recognised_under_any_name) {
+    expect(0, "", "cugray in.png g.png && ln -s g.png soft.png && ln g.png hard.png");
+    expect(1, "the input itself", "cugray g.png ./g.png");
+    expect(1, "the input itself", "cugray g.png soft.png");
+    expect(1, "the input itself", "cugray g.png hard.png");
+    expect(1, "the input itself", "cugray - g.png <g.png");
+    expect(0, "", "cugray -f in.png in.png");
+    expect_image("in.png", gray_of_file(original));
+}
+
+Test(files, links_are_followed_and_stay_links) {
+    expect(0, "",
+           "mkdir d && ln -s ../target.png d/a.png && ln -s d/a.png b.png && cugray in.png b.png && cugray "
+           "in.png b.png");
+    expect(0, "", "test -L b.png -a -L d/a.png");
+    expect_image("target.png", gray_of_file(original));
+    expect(1, "symbolic links", "ln -s loop.png loop.png; cugray in.png loop.png");
+}
+
+Test(files, fifos_and_devices_are_written_not_replaced) {
+    expect(0, "",
+           "mkfifo from to.png; cat in.png >from & cat to.png >got.png & cugray from to.png && wait && test "
+           "-p to.png");
+    expect_image("got.png", gray_of_file(original));
+    expect(0, "", "cugray in.png /dev/null && test -c /dev/null");
+    expect(0, "", "echo head >log; cugray in.png /dev/stdout >>log && tail -c +6 log | cmp - got.png");
+}
+
+Test(files, a_failed_write_keeps_the_old_file) {
+    save("o.png", BYTES("old"));
+    expect(1, "cugray: o.png: cannot write: File too large", "ulimit -f 20; cugray in.png o.png");
+    expect(1, "File too large", "ulimit -f 20; cugray --codec stb in.png o.png");
+    expect(1, "File too large", "ulimit -f 20; cugray in.png o.jpg");
+    expect(1, "No space left", "cugray in.png /dev/full");
+    expect(1, "Broken pipe", "cugray in.png - | true");
+    expect(1, "cugray: nowhere/o.png: cannot write", "cugray in.png nowhere/o.png");
+    cr_assert_str_eq((const char *)load("o.png").data, "old");
+    cr_assert_str_eq(tree("."), "in.png o.png ");
+}
+
+Test(files, a_stream_gets_no_end_marker_after_an_error) {
+    save("bad.png", span_flip(original, (original.size - 14) * 8));
+    expect(1, "CRC", "cugray bad.png - >o.png");
+    expect(1, "CRC", "cugray --format jpeg bad.png - >o.jpg");
+    expect(1, "CRC", "cugray --format pgm bad.png - >o.pgm");
+    cr_assert(load("o.png").size > 0 && span_find(load("o.png"), "IEND") == load("o.png").size);
+    cr_assert(load("o.jpg").size > 0 && span_find(load("o.jpg"), "\xFF\xD9") == load("o.jpg").size);
+    cr_assert_lt(load("o.pgm").size, (size_t)600 * 500);
+}
+
+Test(files, messages_never_land_in_the_picture) {
+    expect(0, "", "cugray -v in.png o.png >&- 2>&-");
+    expect_image("o.png", gray_of_file(original));
+}
+
+Test(files, names_are_bytes) {
+    const char *names[] = {"\xE5\x86\x99\xE7\x9C\x9F \xFF.png", "%d%s%n.png", "two\nlines.png",
+                           text("%0251d.png", 0)};
+    for (size_t k = 0; k < COUNT_OF(names); k++) {
+        save(text("a/%s", names[k]), png_plain(k));
+        expect(0, "", "cugray 'a/%s' '%s' && cugray 'a/%s' '%s' && cugray -o b a", names[k], names[k],
+               names[k], names[k]);
+        expect_image(names[k], gray_of_file(png_plain(k)));
+        expect_image(text("b/%s", names[k]), gray_of_file(png_plain(k)));
+    }
+}

@@ -1,0 +1,94 @@
+// Small files that claim or hold a great deal, under a 1 GB address space and 5 seconds of processor time.
+#include "support/shell.h"
+
+#include <zlib.h>
+
+static void enter_unless_sanitized(void) {
+    enter_sandbox();
+    if (sh("ulimit -v 1000000; cugray --version").status != 0) {
+        leave_sandbox();
+        cr_skip_test("this build cannot start in 1 GB, as is usual with a sanitizer");
+    }
+}
+
+TestSuite(limits, .init = enter_unless_sanitized, .fini = leave_sandbox, .timeout = 300);
+
+static void expect_within_limits(Span file, int status, const char *message) {
+    static const char *const routes[] = {"big o.png", "big o.jpg", "--codec stb big o.png",
+                                         "--compress small - o.png <big"};
+    save("big", file);
+    for (size_t k = 0; k < COUNT_OF(routes); k++)
+        expect(status, message, "ulimit -v 1000000 -t 5; cugray %s", routes[k]);
+    cr_assert(status == 0 || strcmp(tree("."), "big ") == 0);
+}
+
+static Span jpeg_claiming(JpegStyle style, const char *frame_marker) {
+    Span file = jpeg_make(image_make(16, 16, 3, 255, TEXTURE_PHOTO, 1), style);
+    return span_splice(file, span_find(file, frame_marker) + 5, 4, BYTES("\x75\x30\x75\x30"));
+}
+
+Test(limits, a_header_past_max_pixels) {
+    expect_within_limits(png_from_stream(40000, 40000, 8, 2, zlib_pack(BYTES("x"))), 1, "--max-pixels");
+    expect_within_limits(BYTES("P6 2000000000 2000000000 255\n"), 1, "--max-pixels");
+    save("in.jpg", jpeg_plain(1));
+    expect(1, "40x30 is more than the limit of 1199 pixels", "cugray --max-pixels 1199 in.jpg o.jpg");
+    expect(0, "", "cugray --max-pixels 1200 in.jpg o.jpg");
+}
+
+Test(limits, a_huge_header_on_a_tiny_file) {
+    expect_within_limits(png_from_stream(30000, 30000, 8, 2, zlib_pack(BYTES("\0xyz"))), 1, "cut short");
+    expect_within_limits(jpeg_claiming((JpegStyle){0}, "\xFF\xC0"), 1, "cut short");
+    expect_within_limits(jpeg_claiming((JpegStyle){.progressive = true}, "\xFF\xC2"), 1, "cut short");
+    expect_within_limits(jpeg_claiming((JpegStyle){.progressive = true, .arithmetic = true}, "\xFF\xCA"), 1,
+                         "too little data");
+    expect_within_limits(BYTES("P6 30000 30000 255\nabc"), 1, "cut short");
+}
+
+// A deflated and flushed megabyte of zeros can be repeated at will.
+static Span gigabytes_of_zeros(void) {
+    enum { MEGABYTE = 1 << 20, PIECE = 2000, COUNT = 3000 };
+    uint8_t *stream = scratch(2 + (size_t)PIECE * COUNT);
+    z_stream state = {
+        .next_in = scratch(MEGABYTE), .avail_in = MEGABYTE, .next_out = stream, .avail_out = PIECE};
+    deflateInit(&state, 9);
+    deflate(&state, Z_FULL_FLUSH);
+    deflateEnd(&state);
+    size_t piece = state.total_out - 2;
+    for (size_t k = 1; k < COUNT; k++)
+        memcpy(stream + 2 + k * piece, stream + 2, piece);
+    return (Span){stream, 2 + piece * COUNT};
+}
+
+Test(limits, a_tiny_png_that_inflates_to_gigabytes) {
+    expect_within_limits(png_from_stream(4, 4, 8, 2, gigabytes_of_zeros()), 1, "more picture data");
+}
+
+Test(limits, thousands_of_jpeg_scans) {
+    Span file = jpeg_make(image_make(512, 512, 1, 255, TEXTURE_FLAT, 1), (JpegStyle){.progressive = true});
+    Span scans = BYTES("\xFF\xDA\0\x08\1\1\0\1\x3F\0\0");
+    for (int k = 0; k < 12; k++)
+        scans = span_join(scans, scans);
+    expect_within_limits(span_splice(file, file.size - 2, 0, scans), 1, "500 scans");
+}
+
+// The chunk's body is a hole in the file, so it takes no room.
+static void save_with_gigantic_chunk(const char *type) {
+    Span file = png_plain(1);
+    save("head", span_join(span_join((Span){file.data, 33}, BYTES("\x70\0\0\0")), span_of_text(type)));
+    save("tail", (Span){file.data + 33, file.size - 33});
+    expect(0, "", "cp head big && truncate -s +$((0x70000004)) big && cat tail >>big");
+}
+
+Test(limits, a_gigantic_metadata_chunk) {
+    save_with_gigantic_chunk("eXIf");
+    expect(1, "too large", "ulimit -v 1000000 -t 5; cugray big o.png");
+    save_with_gigantic_chunk("zTXt");
+    expect(0, "", "ulimit -v 1000000 -t 5; cugray big o.png && cugray --codec stb big s.png");
+    expect_image("o.png", gray_of_file(png_plain(1)));
+    expect_image("s.png", gray_of_file(png_plain(1)));
+}
+
+Test(limits, a_large_png_streams_in_little_memory) {
+    expect(0, "", "(printf 'P5 12000 9000 255\\n'; head -c 108000000 /dev/zero) | cugray - big.png");
+    expect(0, "", "ulimit -d 40000; cugray -j2 big.png o.png && cmp big.png o.png");
+}

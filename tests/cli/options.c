@@ -1,0 +1,146 @@
+#include "support/shell.h"
+
+SANDBOXED_SUITE(options);
+
+Test(options, success_prints_nothing) {
+    save("in.png", png_plain(1));
+    cr_assert_str_empty(expect(0, "", "cugray in.png out.png").out);
+    expect_image("out.png", gray_of_file(png_plain(1)));
+}
+
+Test(options, help_leads_with_examples_and_version_names_the_program) {
+    const char *help = expect(0, "", "cugray --help").out;
+    cr_assert(strstr(help, "for f in") < strstr(help, "Usage:") &&
+              strstr(help, "--backend cpu") < strstr(help, "Usage:"));
+    cr_assert(strstr(help, "for f in") && strstr(help, "200 ms"));
+    cr_assert(span_has(span_of_text(expect(0, "", "cugray --version").out), 0, "cugray 1.", 9));
+}
+
+Test(options, wrong_usage_is_exit_2_and_writes_nothing) {
+    static const char *const wrong[] = {"",
+                                        "in.png",
+                                        "in.png a.png b.png",
+                                        "--nope in.png o.png",
+                                        "--verif in.png o.png",
+                                        "-x in.png o.png",
+                                        "in.png o.png --quality",
+                                        "--quality 0 in.png o.jpg",
+                                        "--quality 101 in.png o.jpg",
+                                        "--quality 9x in.png o.jpg",
+                                        "--depth 16 in.png o.png",
+                                        "--method rec in.png o.png",
+                                        "-j0 in.png o.png",
+                                        "-j -1 in.png o.png",
+                                        "--device x in.png o.png",
+                                        "--strip=1 in.png o.png",
+                                        "--background red in.png o.png",
+                                        "--max-pixels 0 in.png o.png",
+                                        "--background white --drop-alpha in.png o.png",
+                                        "in.png o.gif",
+                                        "in.png o.ppm",
+                                        "-o o.png in.png",
+                                        "-o d",
+                                        "-o d -",
+                                        "-o d --shard 0/2 in.png",
+                                        "-o d --shard 3/2 in.png",
+                                        "--shard 1/2 in.png o.png",
+                                        "--files-from in.png",
+                                        "--tolerance 1 in.png o.png",
+                                        "--diff d.png in.png o.png",
+                                        "--compare in.png",
+                                        "--compare . . --diff d.png",
+                                        "--self-test in.png",
+                                        "- ."};
+    save("in.png", png_plain(1));
+    for (size_t k = 0; k < COUNT_OF(wrong); k++)
+        expect(2, "cugray --help", "cugray %s", wrong[k]);
+    expect(2, "CUGRAY_BACKEND", "CUGRAY_BACKEND=gpu cugray in.png o.png");
+    cr_assert_str_eq(sh("ls -A").out, "in.png\n");
+}
+
+Test(options, may_stand_anywhere_until_two_dashes) {
+    save("-in.png", png_plain(1));
+    expect(0, "", "POSIXLY_CORRECT=1 cugray ./-in.png -qj1 a.png --method=bt709 && cugray -- -in.png -q");
+    expect_image("a.png", expected_gray(png_decode(png_plain(1)), "bt709"));
+    expect_image("-q", gray_of_file(png_plain(1)));
+}
+
+Test(options, the_format_follows_the_option_then_the_extension_then_the_input) {
+    static const char *const cases[][2] = {{"o.PNG", "\x89P"},
+                                           {"o.JpEg", "\xFF\xD8"},
+                                           {"o.jfif", "\xFF\xD8"},
+                                           {"o.pnm", "P5"},
+                                           {"bare", "\x89P"},
+                                           {"o.dat --format pgm", "P5"},
+                                           {"p.png --format jpg", "\xFF\xD8"}};
+    save("really-a-png.JPEG", png_plain(1));
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        expect(0, "", "cugray really-a-png.JPEG %s", cases[k][0]);
+        cr_assert(
+            span_has(load(text("%.*s", (int)strcspn(cases[k][0], " "), cases[k][0])), 0, cases[k][1], 2));
+    }
+}
+
+Test(options, an_output_folder_names_the_file_as_a_batch_would) {
+    save("in/a.png", png_plain(1));
+    expect(0, "", "mkdir d && cugray in/a.png d && cugray in/a.png e/ --format jpeg");
+    cr_assert_str_eq(tree("."), "d/a.png e/a.jpg in/a.png ");
+}
+
+Test(options, json_has_the_promised_fields) {
+    save("in.png", png_plain(1));
+    const char *line = expect(0, "verified", "cugray --json --verify in.png o.png").out;
+    cr_assert(
+        strstr(line,
+               "{\"input\":\"in.png\",\"output\":\"o.png\",\"status\":\"ok\",\"width\":40,\"height\":30,"
+               "\"backend\":\"cpu\",\"lossless\":false,\"verified\":true,\"ms\":{") == line,
+        "%s", line);
+    cr_assert(strstr(line, "\"total\":") && count_of(line, "\n") == 1);
+    expect(0, "\"verified\":false", "cugray --json in.png - >piped.png");
+    cr_assert(span_equal(load("piped.png"), load("o.png")));
+    cr_assert(strstr(expect(1, "gone", "cugray --json gone o.png").out,
+                     "\"status\":\"error\",\"error\":\"cannot open"));
+    expect(1, "stdout", "cugray --json in.png o.png >/dev/full");
+}
+
+Test(options, names_stay_text_in_json_and_in_messages) {
+    Result result = expect(1, "cugray: a\\n\\x1b[2J\"\\\\xff\xC3\xA9\\xc2\\x9b: ",
+                           "cugray --json $'a\\n\\e[2J\"\\\\\\xff\\xc3\\xa9\\xc2\\x9b' o.png");
+    cr_assert(strstr(result.out, "\"a\\u000a\\u001b[2J\\\"\\\\\\ufffd\xC3\xA9\\u009b\""), "%s", result.out);
+    cr_assert_eq(count_of(result.err, "\n"), 1);
+}
+
+Test(options, timings_and_verbose_say_what_happened) {
+    save("in.png", png_plain(1));
+    const char *said = expect(0, "backend cpu: it was asked for", "cugray -v --timings in.png o.png").err;
+    cr_assert(strstr(said, "read") && strstr(said, "decode") && strstr(said, "encode") &&
+              strstr(said, "total"));
+}
+
+Test(options, without_a_gpu_auto_is_silent_and_cuda_is_exit_3) {
+    save("in.png", png_plain(1));
+    save("in.jpg", jpeg_plain(1));
+    setenv("CUDA_VISIBLE_DEVICES", "", true);
+    expect(0, "", "cugray --backend auto in.png o.png");
+    expect_image("o.png", gray_of_file(png_plain(1)));
+    expect(0, "backend cpu: the GPU is not usable", "CUGRAY_BACKEND= cugray -v in.png o.png");
+    expect(3, "cugray: ", "CUGRAY_BACKEND=cuda cugray in.png p.png");
+    expect(3, "cugray: ", "cugray --backend cuda in.jpg p.jpg");
+    expect(3, "cugray: ", "cugray --backend cuda -o d in.png");
+    expect(3, "cugray: ", "cugray --self-test");
+    cr_assert(strstr(expect(0, "", "cugray --devices").out, "No usable GPU"));
+    cr_assert_str_eq(sh("ls -A").out, "in.jpg\nin.png\no.png\n");
+}
+
+Test(options, the_cpu_backend_never_looks_for_the_driver) {
+    save("in.png", png_plain(1));
+    const char *loaded = expect(0, "libjpeg", "LD_DEBUG=libs cugray --backend cpu in.png o.png").err;
+    cr_assert_null(strstr(loaded, "libcuda"));
+}
+
+Test(options, a_picture_is_not_written_to_a_terminal) {
+    need_program("script");
+    save("in.png", png_plain(1));
+    cr_assert(strstr(expect(2, "", "script -qec 'cugray in.png -' /dev/null").out, "terminal"));
+    cr_assert(strstr(expect(2, "", "script -qec 'cugray in.png /dev/tty' /dev/null").out, "terminal"));
+}

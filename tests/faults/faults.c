@@ -1,0 +1,147 @@
+// Fails each allocation, read and write in turn. A sanitizer build also finds leaks on those paths.
+#include "support/shell.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+static void enter_with_inputs(void) {
+    enter_sandbox();
+    Image photo = image_make(300, 200, 3, 255, TEXTURE_PHOTO, 1);
+    save("in/a.png",
+         png_with_chunk(png_make(photo, (PngStyle){0}), "IEND", png_chunk("eXIf", exif_make(6, true))));
+    save("in/sub/b.png", png_of_kind(51, 9, 9, 1));
+    save("in/c.jpg", jpeg_make(photo, (JpegStyle){.exif = exif_make(3, true)}));
+    save("in/d.jpg", jpeg_make(photo, (JpegStyle){.progressive = true}));
+    save("in/e.ppm", BYTES("P6 1 1 255\nabcP4 1 1\na"));
+    setenv("FAULT_REACHED", "../reached", true);
+}
+
+TestSuite(faults, .init = enter_with_inputs, .fini = leave_sandbox, .timeout = 900);
+
+// Runs with the fault, and says whether it came.
+static bool run_faulty(const char *operation, int at, const char *command, Result *result) {
+    unlink("../reached");
+    *result = sh("export FAULT_IN=%s FAULT_AT=%d; %s", operation, at, command);
+    return access("../reached", F_OK) == 0;
+}
+
+// `command` writes out/o. That must end up whole, or else as it was.
+static void fail_each(const char *operation, const char *command) {
+    Span old = jpeg_plain(1);
+    save("out/o", old);
+    expect(0, "", "%s", command);
+    Image whole = span_has(load("out/o"), 0, "P5", 2) ? (Image){0} : load_image("out/o");
+    Span whole_bytes = load("out/o");
+    Result result;
+    int at = 1, failures = 0;
+    for (save("out/o", old); run_faulty(operation, at, command, &result); save("out/o", old), at++) {
+        Span now = load("out/o");
+        // Short of memory, the JPEG copier gives way to libjpeg, which codes the same luma in other bytes.
+        bool is_whole = result.status == 0 &&
+                        (span_equal(now, whole_bytes) || image_gap(load_image("out/o"), whole) == 0);
+        bool is_kept = result.status == 1 && span_equal(now, old) && count_of(result.err, "\n") == 1;
+        cr_assert(is_whole || is_kept, "%s: %s %d gave exit %d: %.2000s", command, operation, at,
+                  result.status, result.err);
+        cr_assert_str_eq(tree("out"), "o ");
+        failures += is_kept;
+    }
+    cr_assert_gt(failures, 0, "%s: no %s failed", command, operation);
+}
+
+static void fail_each_in_all_conversions(const char *operation) {
+    static const char *const conversions[] = {"in/a.png",
+                                              "in/a.png --compress small",
+                                              "in/sub/b.png --codec stb",
+                                              "in/a.png --format jpeg",
+                                              "in/c.jpg --verify -q",
+                                              "in/d.jpg",
+                                              "in/d.jpg --codec stb",
+                                              "in/e.ppm",
+                                              "- < <(cat in/sub/b.png 2>&-)"};
+    for (size_t k = 0; k < COUNT_OF(conversions); k++)
+        fail_each(operation, text("FAULT_NO_TMPFILE=%zu cugray-faulty -f %s out/o", k % 2, conversions[k]));
+}
+
+Test(faults, each_allocation) {
+    fail_each_in_all_conversions("allocate");
+}
+
+Test(faults, each_read) {
+    fail_each_in_all_conversions("read");
+}
+
+Test(faults, each_write) {
+    fail_each_in_all_conversions("write");
+}
+
+Test(faults, each_allocation_of_a_batch_and_a_comparison) {
+    Result result;
+    int at = 1;
+    for (; run_faulty("allocate", at,
+                      "rm -rf out; echo in/sub | cugray-faulty -j2 -o out in/c.jpg --files-from -", &result);
+         at++) {
+        cr_assert(result.status <= 1 && !strstr(result.err, "Sanitizer"), "allocation %d: %.2000s", at,
+                  result.err);
+        cr_assert(result.status == 1 || strcmp(tree("out"), "c.jpg in/sub/b.png ") == 0, "allocation %d", at);
+    }
+    cr_assert_gt(at, 20);
+    for (at = 1;
+         run_faulty("allocate", at, "cugray-faulty --compare in/c.jpg out/c.jpg --diff d.png", &result); at++)
+        cr_assert(result.status <= 1 && !strstr(result.err, "Sanitizer"), "allocation %d: %.2000s", at,
+                  result.err);
+    cr_assert_gt(at, 20);
+}
+
+Test(faults, an_input_that_shrinks_while_it_is_read) {
+    static const char *const inputs[] = {"in/a.png", "in/c.jpg", "in/f.ppm"};
+    save("in/f.ppm", span_join(BYTES("P6 600 500 255\n"), (Span){scratch(900000), 900000}));
+    for (size_t k = 0; k < COUNT_OF(inputs); k++) {
+        expect(0, "", "cugray %s whole", inputs[k]);
+        const char *command =
+            text("rm -f o; cp %s copy; FAULT_SHRINK=copy cugray-faulty -j1 copy o", inputs[k]);
+        Result result;
+        int failures = 0;
+        for (int at = 1; run_faulty("read", at, command, &result); at++, failures += result.status)
+            cr_assert(result.status == 0
+                          ? span_equal(load("o"), load("whole"))
+                          : result.status == 1 && strstr(result.err, "cut short") && !load("o").data);
+        cr_assert_gt(failures, 0);
+    }
+}
+
+Test(faults, a_signal_at_each_write_leaves_the_old_file_and_no_litter) {
+    expect(0, "", "cugray in/a.png whole");
+    for (int variant = 0; variant < 4; variant++) {
+        int number = variant % 2 ? SIGINT : SIGTERM, at = 1;
+        const char *command =
+            text("FAULT_NO_TMPFILE=%d FAULT_SIGNAL=%d exec env --default-signal cugray-faulty in/a.png out/o",
+                 variant / 2, number);
+        Result result;
+        for (save("out/o", BYTES("old")); run_faulty("write", at, command, &result);
+             save("out/o", BYTES("old")), at++) {
+            cr_assert_eq(result.status, 128 + number);
+            cr_assert(span_equal(load("out/o"), BYTES("old")) || span_equal(load("out/o"), load("whole")));
+            cr_assert_str_eq(tree("out"), "o ");
+        }
+        cr_assert_gt(at, 3);
+    }
+}
+
+Test(faults, a_killed_batch_resumes_with_skip_existing) {
+    for (int k = 0; k < 60; k++)
+        save(text("many/%d.png", k), png_plain((uint64_t)k));
+    expect(0, "", "cugray -o whole many");
+    for (int variant = 0; variant < 4; variant++) {
+        int number = variant % 2 ? SIGKILL : SIGTERM;
+        Result result;
+        cr_assert(run_faulty(
+            "write", 80,
+            text("rm -rf out; FAULT_NO_TMPFILE=%d FAULT_SIGNAL=%d exec cugray-faulty -j4 -o out many",
+                 variant / 2, number),
+            &result));
+        cr_assert_eq(result.status, 128 + number);
+        const char *lines = expect(0, "", "cugray --json --skip-existing -o out many").out;
+        cr_assert(count_of(lines, "\"skipped\"") > 0 && count_of(lines, "\"ok\"") > 0);
+        expect(0, "", "diff -r %s whole out", number == SIGKILL ? "-x '.*'" : "");
+    }
+}

@@ -1,0 +1,115 @@
+// Linked into cugray-faulty, to make one operation go wrong:
+//   FAULT_IN=allocate|read|write  FAULT_AT=N   the Nth such operation fails; fsync and rename count as writes
+//   FAULT_SIGNAL=S                             or, instead of failing, it raises this signal
+//   FAULT_SHRINK=PATH                          or cuts this file in half
+//   FAULT_NO_TMPFILE=1                         the file system has no unnamed files, as NFS has none
+// The file named by FAULT_REACHED is created when the Nth operation comes.
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name): libc's and
+// the linker's names
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+
+static const char *operation;
+static atomic_long countdown;
+
+static long number(const char *name) {
+    const char *text = getenv(name);
+    return text ? strtol(text, NULL, 10) : 0;
+}
+
+int __real_main(int argc, char **argv);
+
+// What the loader and the CUDA runtime allocate before main is not ours to survive.
+int __wrap_main(int argc, char **argv) {
+    countdown = number("FAULT_AT");
+    operation = getenv("FAULT_IN");
+    return __real_main(argc, argv);
+}
+
+static bool fails(const char *name, int cause) {
+    if (!operation || strcmp(operation, name) != 0 || --countdown != 0)
+        return false;
+    const char *reached = getenv("FAULT_REACHED"), *shrunk = getenv("FAULT_SHRINK");
+    struct stat status;
+    if (reached)
+        mknod(reached, S_IFREG | 0600, 0);
+    if (shrunk)
+        return stat(shrunk, &status) != 0 || truncate(shrunk, status.st_size / 2) != 0;
+    if (number("FAULT_SIGNAL"))
+        return kill(getpid(), (int)number("FAULT_SIGNAL")) != 0;
+    errno = cause;
+    return true;
+}
+
+// Defining the allocator here reaches the shared libraries too. A sanitizer's own comes next, if there is
+// one.
+void *__libc_malloc(size_t size), *__libc_calloc(size_t count, size_t size),
+    *__libc_realloc(void *old, size_t size);
+__attribute__((weak)) void *__interceptor_malloc(size_t size);
+__attribute__((weak)) void *__interceptor_calloc(size_t count, size_t size);
+__attribute__((weak)) void *__interceptor_realloc(void *old, size_t size);
+
+void *malloc(size_t size) {
+    return fails("allocate", ENOMEM) ? NULL
+                                     : (__interceptor_malloc ? __interceptor_malloc : __libc_malloc)(size);
+}
+
+void *calloc(size_t count, size_t size) {
+    return fails("allocate", ENOMEM)
+               ? NULL
+               : (__interceptor_calloc ? __interceptor_calloc : __libc_calloc)(count, size);
+}
+
+void *realloc(void *old, size_t size) {
+    return fails("allocate", ENOMEM)
+               ? NULL
+               : (__interceptor_realloc ? __interceptor_realloc : __libc_realloc)(old, size);
+}
+
+ssize_t __real_read(int fd, void *into, size_t size);
+ssize_t __real_pread64(int fd, void *into, size_t size, off_t at);
+ssize_t __real_write(int fd, const void *from, size_t size);
+int __real_fsync(int fd);
+int __real_rename(const char *from, const char *to);
+int __real_open64(const char *path, int flags, ...);
+
+ssize_t __wrap_read(int fd, void *into, size_t size) {
+    return fails("read", EIO) ? -1 : __real_read(fd, into, size);
+}
+
+ssize_t __wrap_pread64(int fd, void *into, size_t size, off_t at) {
+    return fails("read", EIO) ? -1 : __real_pread64(fd, into, size, at);
+}
+
+ssize_t __wrap_write(int fd, const void *from, size_t size) {
+    return fails("write", ENOSPC) ? -1 : __real_write(fd, from, size);
+}
+
+int __wrap_fsync(int fd) {
+    return fails("write", EIO) ? -1 : __real_fsync(fd);
+}
+
+int __wrap_rename(const char *from, const char *to) {
+    return fails("write", EIO) ? -1 : __real_rename(from, to);
+}
+
+int __wrap_open64(const char *path, int flags, ...) {
+    bool unnamed = (flags & O_TMPFILE) == O_TMPFILE;
+    va_list arguments;
+    va_start(arguments, flags);
+    mode_t mode = unnamed || flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
+    va_end(arguments);
+    errno = EOPNOTSUPP;
+    return unnamed && number("FAULT_NO_TMPFILE") ? -1 : __real_open64(path, flags, mode);
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)

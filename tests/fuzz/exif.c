@@ -1,0 +1,20 @@
+// EXIF blocks: editing never grows one or leaves it, and what is written back reads the same.
+#include "fuzz/fuzz.h"
+
+static int orientation_as_written(const Metadata *metadata) {
+    uint8_t bare[BARE_EXIF_BYTES];
+    Metadata again = {0};
+    metadata_take_exif(&again, metadata_exif(metadata, SIZE_MAX, bare), &(Error){0});
+    metadata_free(&again);
+    return again.orientation;
+}
+
+bool check_input(Span input) {
+    Metadata metadata = {0};
+    bool sound = metadata_take_exif(&metadata, input, &(Error){0}) && metadata.exif.size <= input.size &&
+                 orientation_as_written(&metadata) == metadata.orientation;
+    metadata_turn_upright(&metadata);
+    sound = sound && orientation_as_written(&metadata) == 0;
+    metadata_free(&metadata);
+    return sound;
+}

@@ -1,0 +1,24 @@
+// JPEG markers and the luma copier, against libjpeg.
+#include "fuzz/fuzz.h"
+
+#include "codec/jpeg/markers.h"
+
+bool check_input(Span input) {
+    if (!span_has(input, 0, "\xFF\xD8", 2))
+        return true;
+    bool colour;
+    Input raw = input_of_memory(input);
+    Buffer tidy = {0};
+    jpeg_says_colour(&raw, &colour, &(Error){0});
+    jpeg_tidy(input, &tidy, &(Error){0});
+    buffer_free(&tidy);
+    route_decode(input, false, FUZZ_MAX_PIXELS);
+    Span by_library = route_luma_coefficients(input, FUZZ_MAX_PIXELS), copied = route_copy_luma(input);
+    if (!copied.data)
+        return true;
+    // What the copier takes, libjpeg must take too, and both must hold the input's luma.
+    Span by_library_again = by_library.data ? by_library : route_luma_coefficients(input, UINT64_MAX);
+    Image luma = jpeg_decode(copied, true), original = jpeg_decode(input, true);
+    return by_library_again.data && image_gap(luma, jpeg_decode(by_library_again, true)) == 0 &&
+           (!original.values || image_gap(luma, original) == 0);
+}

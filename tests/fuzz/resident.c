@@ -1,0 +1,48 @@
+// The GPU's stages, run on the host: inflate against zlib, and the rest against the CPU route.
+#include "fuzz/fuzz.h"
+
+#include <zlib.h>
+
+enum { MAX_BYTES = 1 << 16 };
+
+// The input is a bare deflate stream. It gets the header, and the checksum, that would make it sound.
+static bool check_inflate(Span input) {
+    uint8_t *bytes = scratch(MAX_BYTES), adler[4];
+    z_stream state = {.next_in = (Bytef *)input.data,
+                      .avail_in = (uInt)input.size,
+                      .next_out = bytes,
+                      .avail_out = MAX_BYTES};
+    inflateInit2(&state, -15);
+    bool sound = inflate(&state, Z_FINISH) == Z_STREAM_END;
+    inflateEnd(&state);
+    Span want = {bytes, state.total_out};
+    store_be32(adler, (uint32_t)adler32_z(1, want.data, want.size));
+    Span body = {input.data, sound ? state.total_in : input.size};
+    Span stream = span_join(span_join(span_of_text("\x78\x01"), body), (Span){adler, sizeof adler});
+    Span got = route_resident_inflate(stream, (uint32_t)MAX(want.size, 2));
+    if (sound && want.size >= 2)
+        return span_equal(got, want);
+    return !got.data || span_equal(got, zlib_unpack(stream, MAX_BYTES));
+}
+
+// The input is a width, a kind, and filtered rows.
+static bool check_rows(Span input) {
+    static const uint8_t colour_types[] = {0, 4, 2, 6};
+    uint32_t channels = 1 + input.data[0] % 4, width = 1U + input.data[1];
+    size_t stride = (size_t)width * channels + 1, height = (input.size - 2) / stride;
+    if (height == 0)
+        return true;
+    Span rows = span_join((Span){input.data + 2, height * stride}, (Span){0});
+    for (size_t y = 0; y < height; y++)
+        ((uint8_t *)rows.data)[y * stride] %= 5;
+    Span file = png_from_stream(width, (uint32_t)height, 8, colour_types[channels - 1], zlib_pack(rows));
+    Image gray = expected_gray(png_decode(file), "bt601");
+    Span on_cpu = route_encode_png(gray, PNG_FAST, 1);
+    return image_gap(png_decode(on_cpu), gray) == 0 &&
+           span_equal(route_resident(file), png_bodies(on_cpu, "IDAT"));
+}
+
+bool check_input(Span input) {
+    Span rest = {input.data + 1, input.size - 1};
+    return input.data[0] % 4 == 3 && rest.size >= 2 ? check_rows(rest) : check_inflate(rest);
+}

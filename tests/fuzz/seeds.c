@@ -1,0 +1,76 @@
+// fuzz-seeds FOLDER: writes each fuzzer's starting inputs to FOLDER/ITS-NAME/.
+#include "fuzz/fuzz.h"
+#include "io/path.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char *root;
+
+static void save(const char *fuzzer, Span bytes) {
+    static int serial;
+    char path[4096];
+    int length = snprintf(path, sizeof path, "%s/%s/", root, fuzzer);
+    bool has_folder = path_make_folders(path, &(Error){0});
+    snprintf(path + length, sizeof path - (size_t)length, "seed-%d", serial++);
+    FILE *file = has_folder ? fopen(path, "wb") : NULL;
+    if (!file || fwrite(bytes.data, 1, bytes.size, file) != bytes.size || fclose(file) != 0) {
+        perror(path);
+        exit(1);
+    }
+}
+
+static void save_png_seeds(void) {
+    for (int kind = 0; kind < PNG_KINDS; kind++) {
+        Span file = png_of_kind(kind, 14, 9, (uint64_t)kind);
+        Span bare = png_chunk("raWs", zlib_unpack(png_bodies(file, "IDAT"), FUZZ_MAX_PIXELS));
+        save("png", file);
+        save("png", span_join(span_join((Span){file.data, span_find(file, "IDAT") - 4}, bare),
+                              png_chunk("IEND", (Span){0})));
+    }
+    save("png", png_with_chunk(png_plain(0), "IEND", png_chunk("eXIf", exif_make(6, true))));
+    save("png", png_with_chunk(png_plain(0), "IDAT", png_chunk("pHYs", span_of_text("....,,,,\1"))));
+}
+
+static void save_jpeg_seeds(void) {
+    const JpegStyle styles[] = {{.progressive = true},
+                                {.arithmetic = true},
+                                {.scan_per_component = true},
+                                {.untransformed = true},
+                                {.exif = exif_make(3, false), .dpi = {72, 96}}};
+    for (size_t k = 0; k < COUNT_OF(styles); k++)
+        save("jpeg", jpeg_make(image_make(20, 18, 3, 255, TEXTURE_PHOTO, k), styles[k]));
+    save("jpeg", jpeg_make(image_make(9, 9, 4, 255, TEXTURE_PHOTO, 0), (JpegStyle){0}));
+    for (uint64_t seed = 0; seed < 40; seed++)
+        save("jpeg", jpeg_random(seed, 36));
+}
+
+static void save_resident_seeds(void) {
+    for (uint64_t seed = 0; seed < 60; seed++) {
+        Span stream = png_bodies(png_random(seed, seed < 55 ? 30 : 110), "IDAT");
+        save("resident", span_splice(stream, 0, 2, span_of_text("0")));
+    }
+    for (Texture texture = 0; texture < TEXTURE_COUNT; texture++)
+        save("resident",
+             span_join(span_of_text("3 \x18"), image_bytes(image_make(26, 20, 1, 255, texture, 0))));
+}
+
+int main(int argc, char **argv) {
+    static const char *const frames[] = {
+        "P1 2 2 1001",  "P2\n# note\n2 1 7\n3 7\n",       "P3 1 1 300 1 2 300",
+        "P4 9 2\nabcd", "P5 2 1 255\nabP5 1 1 65535\nab", "P6 1 1 200\nabc"};
+    if (argc != 2)
+        return 2;
+    root = argv[1];
+    save_png_seeds();
+    save_jpeg_seeds();
+    save_resident_seeds();
+    for (int orientation = 1; orientation <= 8; orientation++)
+        save("exif", exif_make(orientation, orientation % 3 == 0));
+    for (size_t k = 0; k < COUNT_OF(frames); k++)
+        save("pnm", span_of_text(frames[k]));
+    save("list", span_of_text("0\xEF\xBB\xBF"
+                              "a.png\r\n/b/./c.ppm\n\n../d.jpg\nb//c.pgm"));
+    save("list", (Span){(const uint8_t *)"3a.png\0a.jpg\0e/..", 17});
+    return 0;
+}

@@ -1,0 +1,114 @@
+// The CUDA backend as users meet it.
+#include "gpu/gpu_tests.h"
+#include "support/streams.h"
+
+// The emulator takes a thousand times as long over a file.
+#ifdef EMULATED
+enum { STREAMS = 150 };
+#else
+enum { STREAMS = 3000 };
+#endif
+
+GPU_SUITE(backend);
+
+Test(backend, a_bare_command_runs_the_kernel_and_checks_it) {
+    save("in.png", png_plain(1));
+    const char *line = expect(0, "", "env -u CUGRAY_BACKEND " CUGRAY " --json in.png o.png").out;
+    cr_assert(strstr(line, "\"backend\":\"cuda\",\"lossless\":false,\"verified\":true"), "%s", line);
+    expect_image("o.png", gray_of_file(png_plain(1)));
+    const char *said =
+        expect(0, "1x2 blocks of 16x16", CUGRAY " --backend cuda --codec stb --timings in.png s.png").err;
+    cr_assert(strstr(said, "CUDA start") && strstr(said, "allocate") && strstr(said, "upload") &&
+              strstr(said, "kernel") && strstr(said, "download") && strstr(said, "verify"));
+    expect_image("s.png", gray_of_file(png_plain(1)));
+}
+
+Test(backend, says_why_no_kernel_ran) {
+    save("in.jpg", jpeg_plain(1));
+    expect(0, "backend cpu: JPEG to JPEG is lossless", CUGRAY " --backend cuda -v in.jpg o.jpg");
+    expect(0, "backend cpu: the picture is gray already", CUGRAY " --backend cuda -v o.jpg o.png");
+    expect(3, "no CUDA device 99", CUGRAY " --backend cuda --device 99 in.jpg p.jpg");
+    cr_assert_null(load("p.jpg").data);
+}
+
+Test(backend, self_test_passes_and_devices_are_listed) {
+    const char *lines = expect(0, "", CUGRAY " --self-test").out;
+    cr_assert(count_of(lines, "PASS") == 14 && count_of(lines, "\n") == 14 && strstr(lines, "10001"), "%s",
+              lines);
+    cr_assert(span_has(span_of_text(expect(0, "", CUGRAY " --devices").out), 0, "0: ", 3));
+}
+
+// Returns what the CUDA run said, after checking that both backends end alike and write the same files.
+static Result expect_same_as_cpu(const char *options, const char *folder) {
+    Result on_cpu = sh("rm -rf cpu cuda; cugray -q %s -o cpu '%s' 2>&1 | sort", options, folder);
+    Result on_gpu = sh(CUGRAY " --backend cuda --json -v %s -o cuda '%s' 2>said", options, folder);
+    cr_assert_eq(on_gpu.status, on_cpu.status, "%s", (const char *)load("said").data);
+    cr_assert_str_eq(sh("grep -Ev ': (backend|verified|warning)|on cpu,' said | sort").out, on_cpu.out);
+    expect(0, "", "diff -r cpu cuda");
+    on_gpu.err = sh("tail -n 1 said").out;
+    return on_gpu;
+}
+
+Test(backend, every_kind_and_option_gives_the_cpus_bytes) {
+    static const char *const options[] = {"",
+                                          "--method linear",
+                                          "--method bt709 --strip --no-rotate",
+                                          "--codec stb",
+                                          "--background 123456 --depth 8",
+                                          "--format jpeg",
+                                          "--compress small"};
+    for (int kind = 0; kind < PNG_KINDS; kind++)
+        save(text("in/%d.png", kind), png_of_kind(kind, 45, 19, 1));
+    save("in/photo.jpg", jpeg_plain(1));
+    save("in/turned.png", png_with_chunk(png_plain(1), "IEND", png_chunk("eXIf", exif_make(6, true))));
+    for (size_t k = 0; k < COUNT_OF(options); k++)
+        cr_assert_geq(count_of(expect_same_as_cpu(options[k], "in").out, "\"backend\":\"cuda\""), 30);
+}
+
+Test(backend, no_valid_stream_is_rejected) {
+    for (int seed = 0; seed < STREAMS; seed++, scratch_release())
+        save(text("in/%d.png", seed), png_random((uint64_t)seed, seed % 50 ? 90 : 1100));
+    Result result = expect_same_as_cpu("", "in");
+    cr_assert(strstr(result.err, text("(%d decoded and encoded there); 0 rejected", STREAMS)), "%s",
+              result.err);
+    cr_assert_eq(count_of(result.out, "\"verified\":true"), divide_up(STREAMS, 256));
+    cr_assert_eq(count_of(expect_same_as_cpu("--verify --shard 1/10", "in").out, "\"verified\":false"), 0);
+}
+
+Test(backend, damaged_streams_go_to_the_cpu_which_words_the_error) {
+    for (uint64_t seed = 0; seed < STREAMS; seed++, scratch_release()) {
+        Span file = png_random(seed, seed % 50 ? 60 : 400);
+        if (seed % 5 > 0)
+            file =
+                seed % 5 == 1 ? span_flip(file, (file.size - 20) * 8) : png_with_damaged_stream(file, seed);
+        save(text("in/%lu.png", seed), file);
+    }
+    Result result = expect_same_as_cpu("", "in");
+    cr_assert_gt(count_of(result.out, "\"status\":\"error\""), STREAMS * 3 / 4);
+    cr_assert_geq(count_of(result.out, "\"backend\":\"cuda\""), STREAMS / 5);
+}
+
+Test(backend, files_larger_than_a_pinned_buffer_and_of_mixed_sizes) {
+    save("in/noise.png", png_make(image_make(1500, 1500, 4, 255, TEXTURE_NOISE, 1), (PngStyle){0}));
+    save("in/flat.png", png_make(image_make(3000, 1500, 3, 255, TEXTURE_FLAT, 1), (PngStyle){0}));
+    save("in/wide.png", png_make(image_make(140000, 3, 1, 255, TEXTURE_PHOTO, 1), (PngStyle){0}));
+    for (uint64_t k = 0; k < 30; k++)
+        save(text("in/%lu.png", k), png_plain(k));
+    cr_assert(strstr(expect_same_as_cpu("", "in").err, "(33 decoded and encoded there); 0 rejected"));
+}
+
+Test(backend, originals_are_guarded_on_the_resident_route_too) {
+    save("in/a.png", png_plain(1));
+    expect(1, "the input itself", CUGRAY " --backend cuda -o in in");
+    cr_assert(span_equal(load("in/a.png"), png_plain(1)));
+    expect(0, "", CUGRAY " --backend cuda -f -o in in");
+    expect_image("in/a.png", gray_of_file(png_plain(1)));
+}
+
+Test(backend, the_corpus_gives_the_cpus_bytes) {
+    const char *corpus = corpus_or_skip();
+    cr_assert(strstr(expect_same_as_cpu("", corpus).err, "; 0 rejected"));
+#ifndef EMULATED
+    expect_same_as_cpu("--format png", corpus);
+#endif
+}

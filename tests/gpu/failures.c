@@ -1,0 +1,101 @@
+// CUDA failures, injected by the emulator.
+#include "emulator.h"
+#include "gpu/gpu_tests.h"
+#include "pixel/gray.h"
+#include "support/routes.h"
+
+GPU_SUITE(failures);
+
+Test(failures, each_call_reaches_the_caller_and_frees_what_was_taken) {
+    Picture colour = picture_of(image_make(33, 5, 3, 255, TEXTURE_NOISE, 1));
+    Picture gray = picture_of(image_blank(33, 5, 1, 255));
+    Formula formula = formula_for(METHOD_LINEAR, 1);
+    long call = 1;
+    for (bool done = false; !done; call++) {
+        emulator_fail_at(call);
+        Gpu *gpu = gpu_create(0);
+        Error error = {0};
+        done = gpu_gray(gpu, &formula, &colour, &gray, &(Timings){0}, &error);
+        cr_assert_eq(done, emulator_calls() < call, "the failure of call %ld went unnoticed", call);
+        cr_assert(done || (error.status == STATUS_GPU && emulator_resources() == 0));
+        cr_assert(done || (strstr(error.message, ".c:") && strstr(error.message, "emulated failure") &&
+                           (strstr(error.message, "(cuda") || strstr(error.message, "(launch_gray"))),
+                  "%s", error.message);
+        gpu_destroy(gpu);
+        cr_assert_eq(emulator_resources(), 0);
+    }
+    cr_assert_gt(call, 12);
+}
+
+Test(failures, the_message_tells_the_causes_apart) {
+    save("in.png", png_plain(1));
+    expect(3, "no NVIDIA driver", "EMULATED_GPU_DRIVER=0 " CUGRAY " --backend cuda in.png o.png");
+    expect(3, "too old", "EMULATED_GPU_DRIVER=9000 " CUGRAY " --backend cuda in.png o.png");
+    expect(3, "no CUDA device",
+           "EMULATED_GPU_FAIL_AT=1 EMULATED_GPU_ERROR=100 " CUGRAY " --backend cuda in.png o.png");
+    expect(3, "out of memory", "EMULATED_GPU_MEMORY=100 " CUGRAY " --backend cuda in.png o.png");
+    cr_assert_str_eq(tree("."), "in.png ");
+}
+
+Test(failures, auto_is_silent_about_a_missing_gpu_and_warns_of_a_failed_one) {
+    save("in.png", png_plain(1));
+    expect(0, "", "EMULATED_GPU_DRIVER=9000 " CUGRAY " --backend auto in.png a.png");
+    expect(0, "warning: the GPU is out of memory",
+           "EMULATED_GPU_MEMORY=100 " CUGRAY " --backend auto in.png b.png");
+    expect(0, "warning: the GPU failed", "EMULATED_GPU_FAIL_AT=7 " CUGRAY " --backend auto in.png c.png");
+    expect(0, "", "cmp a.png b.png && cmp a.png c.png");
+    expect_image("a.png", gray_of_file(png_plain(1)));
+}
+
+Test(failures, a_wrong_result_is_exit_4_and_is_not_written) {
+    save("in/a.png", png_plain(1));
+    setenv("EMULATED_GPU_MISCOMPUTE", "1", true);
+    expect(4, "at x 0, y 29", CUGRAY " --backend auto in/a.png o.png");
+    expect(4, "verification failed", CUGRAY " --backend cuda -o out in");
+    cr_assert_eq(count_of(expect(4, "", CUGRAY " --self-test").out, "FAIL"), 14);
+    cr_assert_str_eq(tree("."), "in/a.png ");
+}
+
+Test(failures, a_demanded_gpu_that_fails_at_any_call_loses_no_file) {
+    for (uint64_t k = 0; k < 3; k++)
+        save(text("in/%lu.png", k), png_plain(k));
+    expect(0, "", "cugray -o cpu in");
+    int call = 1;
+    for (Result result = {.status = 3}; result.status != 0; call++) {
+        result = sh(
+            "rm -rf out; mkdir out; CUGRAY_TIDY_EXIT=1 EMULATED_GPU_FAIL_AT=%d EMULATED_GPU_STICKY=1 " CUGRAY
+            " --backend cuda --json -j2 -o out in",
+            call);
+        cr_assert(result.status == 0 || (result.status == 3 && strstr(result.err, "emulated failure")), "%s",
+                  result.err);
+        cr_assert(count_of(result.out, "\n") % 3 == 0 &&
+                  count_of(result.out, "\"ok\"") == count_of(tree("out"), " "));
+        expect(0, "", "for f in $(ls out); do cmp out/$f cpu/$f || exit; done");
+    }
+    cr_assert_gt(call, 40);
+}
+
+Test(failures, under_auto_the_cpu_finishes_every_file_once) {
+    static const char *const troubles[] = {"FAIL_AT=2",
+                                           "FAIL_AT=5",
+                                           "FAIL_AT=15 EMULATED_GPU_ERROR=2",
+                                           "FAIL_AT=70",
+                                           "FAIL_AT=130 EMULATED_GPU_STICKY=1",
+                                           "FAIL_AT=260"};
+    enum { FILES = 160 };
+    save_long_batch(FILES);
+    for (size_t k = 0; k < COUNT_OF(troubles); k++) {
+        Result result =
+            expect(0, "the CPU did the work",
+                   "rm -rf out; CUGRAY_TIDY_EXIT=1 EMULATED_GPU_MEMORY=100000000 EMULATED_GPU_%s " CUGRAY
+                   " --backend auto --json -j2 -o out in && diff -r cpu out",
+                   troubles[k]);
+        cr_assert(count_of(result.out, "\"ok\"") == FILES && count_of(result.out, "\n") == FILES);
+        cr_assert_eq(count_of(result.err, "warning"), 1);
+    }
+}
+
+Test(failures, auto_leaves_cuda_alone_for_a_short_batch) {
+    save_long_batch(12);
+    expect(0, "", "EMULATED_GPU_FAIL_AT=2 " CUGRAY " --backend auto -j2 -o out in && diff -r cpu out");
+}

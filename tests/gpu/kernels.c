@@ -1,0 +1,99 @@
+// The gray kernels themselves, on a real GPU.
+#include "kernels.h"
+
+#include "gpu/gpu_tests.h"
+#include "gpu/gray.h"
+#include "support/pixel_checks.h"
+
+GPU_SUITE(kernels);
+
+static void convert_by(GrayKernel kernel, const Formula *formula, const Picture *colour,
+                       const Picture *gray) {
+    Gpu *gpu = gpu_create(0);
+    Error error = {0};
+    cr_assert(gpu_gray_by(kernel, gpu, formula, colour, gray, &(Timings){0}, &error), "%s", error.message);
+    gpu_destroy(gpu);
+}
+
+static void convert_plain(const Formula *formula, const Picture *colour, const Picture *gray) {
+    convert_by(KERNEL_PLAIN, formula, colour, gray);
+}
+
+static void convert_tuned(const Formula *formula, const Picture *colour, const Picture *gray) {
+    convert_by(KERNEL_TUNED, formula, colour, gray);
+}
+
+static uint8_t *on_heap(size_t size) {
+    return scratch(size);
+}
+
+Test(kernels, are_right_for_all_colours) {
+    check_all_colours(convert_plain);
+    check_all_colours(convert_tuned);
+}
+
+Test(kernels, are_right_around_block_and_vector_edges) {
+    static const uint32_t sizes[][2] = {{1, 1},    {15, 15},  {16, 16},  {17, 17},           {34, 2},
+                                        {255, 31}, {256, 32}, {257, 33}, {2, 65535 * 16 + 3}};
+    for (size_t k = 0; k < COUNT_OF(sizes); k++) {
+        check_size(convert_plain, sizes[k][0], sizes[k][1], on_heap);
+        check_size(convert_tuned, sizes[k][0], sizes[k][1], on_heap);
+    }
+}
+
+// The gray picture lies in poisoned memory, `margin` bytes in. Only its own bytes may change.
+static void check_in_poison(GrayKernel kernel, Image image, size_t margin) {
+    enum { ROOM = 1 << 20 };
+    Picture colour = picture_of(image), gray = picture_of(expected_gray(image, "bt601"));
+    Picture on_device[] = {colour, gray}, in_copy = gray;
+    DeviceBuffer memory[2] = {0};
+    Error error;
+    for (int k = 0; k < 2; k++) {
+        cr_assert(device_reserve(&memory[k], ROOM, &error) &&
+                  cudaMemset(memory[k].data, 0xA5, ROOM) == cudaSuccess);
+        on_device[k].data = memory[k].data + margin;
+        on_device[k].stride = round_up(on_device[k].stride, ROW_ALIGNMENT) + margin;
+    }
+    uint8_t *want = memset(scratch(ROOM), 0xA5, ROOM), *got = scratch(ROOM);
+    in_copy.data = want + margin;
+    in_copy.stride = on_device[1].stride;
+    picture_copy(&gray, &in_copy);
+    Formula formula = formula_for(METHOD_BT601, colour.format.sample_bytes);
+    cr_assert(device_copy(&colour, &on_device[0], cudaMemcpyHostToDevice, &error));
+    cr_assert_eq(launch_gray(gray_launch(kernel), &formula, &on_device[0], &on_device[1], NULL), cudaSuccess);
+    cr_assert_eq(cudaMemcpy(got, memory[1].data, ROOM, cudaMemcpyDeviceToHost), cudaSuccess);
+    cr_assert(memcmp(got, want, ROOM) == 0, "kernel %d, width %u, margin %zu", kernel, image.width, margin);
+    device_free(&memory[0]);
+    device_free(&memory[1]);
+}
+
+Test(kernels, write_nothing_outside_aligned_or_unaligned_rows) {
+    for (uint32_t width = 249; width < 265; width++) {
+        PixelFormat format = COLOUR_FORMATS[width % 4];
+        Image image = image_make(width, 19, format.channels, sample_max(format), TEXTURE_NOISE, width);
+        for (GrayKernel kernel = KERNEL_PLAIN; kernel <= KERNEL_TUNED; kernel++) {
+            check_in_poison(kernel, image, 32);
+            check_in_poison(kernel, image, 3);
+        }
+    }
+}
+
+Test(kernels, a_picture_larger_than_a_slab_goes_through_in_parts) {
+    Picture colour = picture_of(image_make(9001, 1, 3, 255, TEXTURE_NOISE, 1)),
+            gray = picture_shape(9001, 10100, (PixelFormat){1, 1});
+    uint8_t *rows = scratch(colour.stride * gray.height);
+    for (size_t k = 0; k < colour.stride * gray.height; k++)
+        rows[k] = colour.data[k % (colour.stride - 1)];
+    colour.data = rows;
+    colour.height = gray.height;
+    gray.data = scratch(picture_bytes(&gray));
+    Formula formula = formula_for(METHOD_BT601, 1);
+    convert_tuned(&formula, &colour, &gray);
+    cr_assert(gray_verify(&formula, &colour, &gray, 0, &(Error){0}));
+}
+
+Test(kernels, auto_finishes_a_long_batch_on_both) {
+    save_long_batch(600);
+    const char *lines = expect(0, "", "cugray --backend auto -j2 --json -o both in && diff -r cpu both").out;
+    cr_assert(count_of(lines, "\"backend\":\"cuda\"") > 0 && count_of(lines, "\"backend\":\"cpu\"") > 0);
+}

@@ -1,0 +1,21 @@
+// cugray's own routes, run on bytes in memory. A result without data means that the route refused the file.
+#pragma once
+
+#include "codec/codec.h"
+#include "support/image.h"
+
+Picture picture_of(Image image);
+
+// The first frame's pixels, as the reader delivers them.
+Image route_decode(Span file, bool use_stb, uint64_t max_pixels);
+Span route_encode_png(Image gray, PngEncoder encoder, int threads);
+
+// The two ways to a lossless gray JPEG.
+Span route_copy_luma(Span file);
+Span route_luma_coefficients(Span file, uint64_t max_pixels);
+
+// The resident stages, on the host: the IDAT bodies of the gray picture.
+Span route_resident(Span file);
+
+// The first two stages alone, told to expect `size` bytes.
+Span route_resident_inflate(Span stream, uint32_t size);

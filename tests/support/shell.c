@@ -1,0 +1,164 @@
+#include "support/shell.h"
+
+#include "io/path.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static char sandbox[PATH_MAX];
+
+static const char *format_text(const char *format, va_list arguments) {
+    char *made;
+    cr_assert(vasprintf(&made, format, arguments) >= 0);
+    const char *kept = (const char *)span_join(span_of_text(made), (Span){0}).data;
+    free(made);
+    return kept;
+}
+
+const char *text(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *made = format_text(format, arguments);
+    va_end(arguments);
+    return made;
+}
+
+static const char *setting(const char *name, const char *fallback) {
+    const char *value = getenv(name);
+    return value ? value : fallback;
+}
+
+void enter_sandbox(void) {
+    char program[PATH_MAX] = "";
+    cr_assert(readlink("/proc/self/exe", program, sizeof program - 1) > 0);
+    setenv("PATH", text("%.*s:%s", (int)(path_name(program) - program), program, setting("PATH", "")), true);
+    setenv("CUGRAY_BACKEND", "cpu", true);
+    setenv("LC_ALL", "C", true);
+    snprintf(sandbox, sizeof sandbox, "%s/cugray-test-XXXXXX", setting("TMPDIR", "/tmp"));
+    cr_assert(mkdtemp(sandbox) && mkdir(text("%s/work", sandbox), 0777) == 0 &&
+              chdir(text("%s/work", sandbox)) == 0);
+}
+
+static int run_shell(const char *command) {
+    pid_t child = fork();
+    if (child == 0) {
+        execlp("bash", "bash", "-o", "pipefail", "-c", command, (char *)NULL);
+        _exit(127);
+    }
+    int status = 0;
+    while (waitpid(child, &status, 0) != child) {
+    }
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+void leave_sandbox(void) {
+    run_shell(text("rm -rf '%s'", sandbox));
+}
+
+static Result run_captured(const char *command) {
+    int status = run_shell(text("exec </dev/null >'%s/out' 2>'%s/err'\n%s\nexit", sandbox, sandbox, command));
+    return (Result){status, (const char *)load(text("%s/out", sandbox)).data,
+                    (const char *)load(text("%s/err", sandbox)).data};
+}
+
+Result sh(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *command = format_text(format, arguments);
+    va_end(arguments);
+    return run_captured(command);
+}
+
+Result expect(int status, const char *message, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *command = format_text(format, arguments);
+    va_end(arguments);
+    Result result = run_captured(command);
+    cr_assert(result.status == status && (*message ? strstr(result.err, message) != NULL : !*result.err),
+              "%s\nexit %d, expected %d and \"%s\"; it said:\n%.3000s%.1000s", command, result.status, status,
+              message, result.err, result.out);
+    return result;
+}
+
+size_t count_of(const char *haystack, const char *needle) {
+    size_t count = 0;
+    for (; (haystack = strstr(haystack, needle)); haystack++)
+        count++;
+    return count;
+}
+
+void save(const char *path, Span bytes) {
+    cr_assert(path_make_folders(text("%.*s.", (int)(path_name(path) - path), path), &(Error){0}));
+    FILE *file = fopen(path, "wb");
+    cr_assert(file && (bytes.size == 0 || fwrite(bytes.data, bytes.size, 1, file) == 1) && fclose(file) == 0,
+              "%s", path);
+}
+
+Span load(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return (Span){0};
+    uint8_t *bytes = scratch((size_t)status.st_size + 1);
+    FILE *file = fopen(path, "rb");
+    cr_assert(file, "%s", path);
+    size_t size = fread(bytes, 1, (size_t)status.st_size, file);
+    fclose(file);
+    return (Span){bytes, size};
+}
+
+const char *tree(const char *folder) {
+    return sh("find '%s' ! -type d -printf '%%P\\n' | sort | tr '\\n' ' '", folder).out;
+}
+
+static Image decode_pgm(Span file) {
+    char *at = (char *)file.data + 2;
+    uint32_t width = (uint32_t)strtoul(at, &at, 10), height = (uint32_t)strtoul(at, &at, 10);
+    uint32_t max = (uint32_t)strtoul(at, &at, 10);
+    cr_assert_eq(file.size - (size_t)((uint8_t *)at + 1 - file.data),
+                 (size_t)width * height * (max > 255 ? 2 : 1));
+    return image_from_bytes((uint8_t *)at + 1, width, height, 1, max);
+}
+
+static Image decode(Span file) {
+    if (span_has(file, 0, "P5", 2))
+        return decode_pgm(file);
+    return span_has(file, 0, "\xFF\xD8", 2) ? jpeg_decode(file, false) : png_decode(file);
+}
+
+Image load_image(const char *path) {
+    Span file = load(path);
+    cr_assert(file.size > 0, "%s is missing or empty", path);
+    Image image = decode(file);
+    cr_assert(image.values, "%s cannot be decoded", path);
+    return image;
+}
+
+void expect_image(const char *path, Image expected) {
+    uint32_t gap = image_gap(load_image(path), expected);
+    cr_assert_eq(gap, 0, "%s is off by %u", path, gap);
+}
+
+Image gray_of_file(Span file) {
+    return expected_gray(decode(file), "bt601");
+}
+
+const char *source_path(const char *path) {
+    return text("%s/%s", setting("CUGRAY_SOURCE_DIR", CUGRAY_SOURCE_DIR), path);
+}
+
+const char *corpus_or_skip(void) {
+    const char *corpus = setting("CUGRAY_CORPUS", source_path("../shared/corpus"));
+    if (!path_is_folder(corpus))
+        cr_skip_test("there is no corpus of real pictures");
+    return corpus;
+}
+
+void need_program(const char *name) {
+    if (sh("command -v %s", name).status != 0)
+        cr_skip_test("%s is not installed", name);
+}

@@ -1,0 +1,93 @@
+#include "codec/png/unfilter.h"
+#include "support/routes.h"
+#include "support/streams.h"
+
+#include <criterion/criterion.h>
+
+static void expect_all_readers_agree(Span file, uint64_t label) {
+    Image want = png_decode(file);
+    cr_assert_eq(image_gap(route_decode(file, false, UINT64_MAX), want), 0, "fast reader, case %lu", label);
+    cr_assert_eq(image_gap(route_decode(file, true, UINT64_MAX), want), 0, "stb, case %lu", label);
+    scratch_release();
+}
+
+Test(png_read, every_kind_reads_as_in_libpng_and_stb) {
+    static const uint32_t sizes[][2] = {{1, 1}, {3, 2}, {11, 9}, {13, 17}, {67, 35}};
+    for (int kind = 0; kind < PNG_KINDS; kind++)
+        for (size_t k = 0; k < COUNT_OF(sizes); k++)
+            expect_all_readers_agree(png_of_kind(kind, sizes[k][0], sizes[k][1], k), (uint64_t)kind);
+}
+
+Test(png_read, random_files_read_as_in_libpng_and_stb) {
+    for (uint64_t seed = 0; seed < 400; seed++)
+        expect_all_readers_agree(png_random(seed, seed % 20 ? 80 : 900), seed);
+}
+
+Test(png_read, damaged_streams_are_refused_or_read_rightly) {
+    int refused = 0;
+    for (uint64_t seed = 0; seed < 1500; seed++) {
+        Span sound = png_random(seed, 40);
+        Image got = route_decode(png_with_damaged_stream(sound, seed), seed % 2, UINT64_MAX);
+        cr_assert(!got.values || image_gap(got, png_decode(sound)) == 0, "seed %lu", seed);
+        refused += !got.values;
+        scratch_release();
+    }
+    cr_assert_gt(refused, 1400);
+}
+
+Test(png_read, every_flipped_bit_and_every_cut_is_refused) {
+    Span file = png_of_kind(50, 6, 5, 1); // a palette with tRNS
+    size_t trns_type = span_find(file, "tRNS") * 8;
+    for (size_t bit = 0; bit < file.size * 8; bit += 3) {
+        // A flip in tRNS's name makes it some other chunk with a bad CRC, and those are dropped.
+        bool renames_trns = bit >= trns_type && bit < trns_type + 32;
+        cr_assert(renames_trns || !route_decode(span_flip(file, bit), bit % 2, UINT64_MAX).values, "bit %zu",
+                  bit);
+    }
+    for (size_t size = 0; size < file.size; size++)
+        cr_assert_null(route_decode((Span){file.data, size}, size % 2, UINT64_MAX).values, "cut at %zu",
+                       size);
+}
+
+Test(png_read, an_index_past_the_palette_is_black) {
+    Span file = png_from_stream(2, 1, 8, 3, zlib_pack((Span){(const uint8_t *)"\0\0\7", 3}));
+    file = png_with_chunk(file, "IDAT", png_chunk("PLTE", span_of_text("abc")));
+    Image want = image_from_bytes((const uint8_t *)"abc\0\0\0", 2, 1, 3, 255);
+    cr_assert_eq(image_gap(route_decode(file, false, 2), want), 0);
+    cr_assert_eq(image_gap(route_decode(file, true, 2), want), 0);
+}
+
+// As the PNG standard words it.
+static int standard_paeth(int a, int b, int c) {
+    int p = a + b - c, pa = abs(p - a), pb = abs(p - b), pc = abs(p - c);
+    if (pa <= pb && pa <= pc)
+        return a;
+    return pb <= pc ? b : c;
+}
+
+Test(png_read, paeth_is_the_standards_for_all_neighbours) {
+    int k = 0;
+    while (k < 1 << 24 &&
+           paeth(k & 255, k >> 8 & 255, k >> 16) == standard_paeth(k & 255, k >> 8 & 255, k >> 16))
+        k++;
+    cr_assert_eq(k, 1 << 24);
+}
+
+Test(png_read, simd_unfiltering_equals_portable) {
+    static const size_t steps[] = {1, 2, 3, 4, 6, 8};
+    for (uint64_t seed = 0, state = 0; seed < 3000; seed++) {
+        size_t step = steps[seed % 6], row_bytes = step * (1 + roll(&state, 50)),
+               count = 1 + roll(&state, 20);
+        size_t size = (row_bytes + 1) * (count + 1) + UNFILTER_PADDING;
+        Span noise = image_bytes(image_make((uint32_t)size, 1, 1, seed % 4 ? 255 : 3, TEXTURE_NOISE, seed));
+        uint8_t *first = (uint8_t *)noise.data;
+        for (size_t y = 1; y <= count; y++)
+            first[y * (row_bytes + 1)] =
+                (uint8_t)(seed % 5 ? roll(&state, FILTER_COUNT) : seed / 5 % FILTER_COUNT);
+        uint8_t *second = (uint8_t *)span_join(noise, (Span){0}).data;
+        unfilter_rows_portable(&(FilteredRows){first + row_bytes + 2, first + 1, row_bytes, count, step});
+        unfilter_rows(&(FilteredRows){second + row_bytes + 2, second + 1, row_bytes, count, step});
+        cr_assert(memcmp(first, second, size) == 0, "seed %lu", seed);
+        scratch_release();
+    }
+}
