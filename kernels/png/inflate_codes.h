@@ -43,30 +43,31 @@ DEVICE Entry entry_for(CodeKind kind, uint32_t symbol, uint32_t length) {
 }
 
 // A canonical code. Its words, read first bit first and padded to 15 bits, ascend with their length.
+// It goes with a table of entries: one for each pattern of `lookup_bits`, then one for each word in that
+// order.
 typedef struct {
     uint32_t counts[MAX_CODE_BITS + 1];
     uint16_t limit[MAX_CODE_BITS + 1]; // the first padded word past those of each length
-    uint16_t first[MAX_CODE_BITS + 1]; // where the symbols of each length start in `symbols`
-    uint16_t symbols[FIXED_LITLEN_SYMBOLS];
+    uint16_t first[MAX_CODE_BITS + 1]; // how many words are shorter
     bool valid;
 } Code;
 
-DEVICE Entry search_code(const Code *code, CodeKind kind, uint32_t window, uint32_t shortest,
+// Some thread of a warp meets a long word at nearly every step, so this search must be short and not branch.
+DEVICE Entry search_code(const Code *code, const Entry *in_order, uint32_t window, uint32_t shortest,
                          uint32_t longest) {
-    uint32_t padded = reverse_bits(window, MAX_CODE_BITS);
-    for (uint32_t length = shortest; length <= longest; length++) {
-        if (padded < code->limit[length]) {
-            uint32_t rank = (padded - code->limit[length - 1]) >> (MAX_CODE_BITS - length);
-            return entry_for(kind, code->symbols[code->first[length] + rank], length);
-        }
-    }
-    return longest < MAX_CODE_BITS ? 0 : make_entry(0, MEANS_NOTHING, 0, 1);
+    uint32_t padded = reverse_bits(window, MAX_CODE_BITS), length = shortest;
+    UNROLLED
+    for (uint32_t shorter = shortest; shorter < longest; shorter++)
+        length += padded >= code->limit[shorter] ? 1 : 0;
+    if (padded >= code->limit[longest])
+        return longest < MAX_CODE_BITS ? 0 : make_entry(0, MEANS_NOTHING, 0, 1);
+    return in_order[code->first[length] + ((padded - code->limit[length - 1]) >> (MAX_CODE_BITS - length))];
 }
 
-DEVICE Entry decode_word(const Code *code, CodeKind kind, const Entry *lookup, uint32_t lookup_bits,
-                         uint32_t window) {
-    Entry entry = lookup[window & ((1U << lookup_bits) - 1)];
-    return entry ? entry : search_code(code, kind, window, lookup_bits + 1, MAX_CODE_BITS);
+DEVICE Entry decode_word(const Code *code, const Entry *table, uint32_t lookup_bits, uint32_t window) {
+    Entry entry = table[window & ((1U << lookup_bits) - 1)];
+    return entry ? entry
+                 : search_code(code, table + (1U << lookup_bits), window, lookup_bits + 1, MAX_CODE_BITS);
 }
 
 // As in zlib, a code must be complete, unless it has no word or a single one of one bit.
@@ -83,17 +84,19 @@ DEVICE void lay_out_code(Code *code, CodeKind kind) {
         limit == 1 << MAX_CODE_BITS || (kind != CODE_PRECODE && used <= 1 && used == code->counts[1]);
 }
 
-DEVICE void place_symbol(Code *code, const uint8_t *lengths, uint32_t symbol) {
+DEVICE void place_symbol(const Code *code, CodeKind kind, const uint8_t *lengths, uint32_t symbol,
+                         Entry *in_order) {
     uint32_t length = lengths[symbol], rank = 0;
     if (length == 0)
         return;
     for (uint32_t earlier = 0; earlier < symbol; earlier++)
         rank += lengths[earlier] == length ? 1 : 0;
-    code->symbols[code->first[length] + rank] = (uint16_t)symbol;
+    in_order[code->first[length] + rank] = entry_for(kind, symbol, length);
 }
 
-DEVICE bool build_code(Code *code, CodeKind kind, const uint8_t *lengths, uint32_t count, Entry *lookup,
+DEVICE bool build_code(Code *code, CodeKind kind, const uint8_t *lengths, uint32_t count, Entry *table,
                        uint32_t lookup_bits) {
+    Entry *in_order = table + (1U << lookup_bits);
     EACH_THREAD (thread) {
         if (thread <= MAX_CODE_BITS)
             code->counts[thread] = 0;
@@ -107,11 +110,11 @@ DEVICE bool build_code(Code *code, CodeKind kind, const uint8_t *lengths, uint32
         return false;
     EACH_THREAD (thread) {
         for (uint32_t symbol = thread; symbol < count; symbol += TEAM)
-            place_symbol(code, lengths, symbol);
+            place_symbol(code, kind, lengths, symbol, in_order);
     }
     EACH_THREAD (thread) {
         for (uint32_t window = thread; window < 1U << lookup_bits; window += TEAM)
-            lookup[window] = search_code(code, kind, window, 1, lookup_bits);
+            table[window] = search_code(code, in_order, window, 1, lookup_bits);
     }
     return true;
 }

@@ -5,10 +5,10 @@
 
 DEVICE bool build_block_codes(InflateShared *shared, uint32_t litlen_count, uint32_t distance_count) {
     return shared->lengths[END_OF_BLOCK] > 0 &&
-           build_code(&shared->litlen, CODE_LITLEN, shared->lengths, litlen_count, shared->litlen_lookup,
+           build_code(&shared->litlen, CODE_LITLEN, shared->lengths, litlen_count, shared->litlen_table,
                       LITLEN_LOOKUP_BITS) &&
            build_code(&shared->distance, CODE_DISTANCE, shared->lengths + litlen_count, distance_count,
-                      shared->distance_lookup, DISTANCE_LOOKUP_BITS);
+                      shared->distance_table, DISTANCE_LOOKUP_BITS);
 }
 
 DEVICE uint8_t fixed_length(uint32_t symbol) {
@@ -31,7 +31,7 @@ DEVICE void read_lengths(InflateShared *shared, uint32_t position, uint32_t coun
     uint32_t previous = 0;
     for (uint32_t filled = 0; filled < count;) {
         uint32_t window = peek(shared, position);
-        Entry entry = shared->distance_lookup[window & ((1 << MAX_PRECODE_BITS) - 1)];
+        Entry entry = shared->distance_table[window & ((1 << MAX_PRECODE_BITS) - 1)];
         uint32_t symbol = entry >> 16, extra_bits = repeat_extra_bits(symbol), repeats = 1;
         position += entry_bits(entry) + extra_bits;
         if (symbol >= REPEAT_PREVIOUS)
@@ -61,8 +61,8 @@ DEVICE bool read_dynamic_lengths(InflateShared *shared, uint32_t *position, uint
             shared->lengths[precode_symbol_at(thread)] =
                 thread < listed ? peek(shared, list + 3 * thread) & 7 : 0;
     }
-    if (!build_code(&shared->distance, CODE_PRECODE, shared->lengths, PRECODE_SYMBOLS,
-                    shared->distance_lookup, MAX_PRECODE_BITS))
+    if (!build_code(&shared->distance, CODE_PRECODE, shared->lengths, PRECODE_SYMBOLS, shared->distance_table,
+                    MAX_PRECODE_BITS))
         return false;
     ALONE(read_lengths(shared, list + 3 * listed, *litlen_count + *distance_count))
     *position = shared->header_end;

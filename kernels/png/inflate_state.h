@@ -9,19 +9,21 @@ enum {
     SEGMENT_BITS = SEGMENT_WORDS * 32,
     STAGED_WORDS = TEAM * SEGMENT_WORDS + 4, // the last token may run past the last segment
     LITLEN_LOOKUP_BITS = 10,
-    DISTANCE_LOOKUP_BITS = 8,
+    DISTANCE_LOOKUP_BITS = MAX_PRECODE_BITS,
     RING_CELLS = 16384,
 };
 
 // An output byte that is yet to be resolved: a literal below 256, or else 255 plus how far back its value is.
 typedef uint16_t Cell;
 
+// This just fits the 48 KB that every GPU gives a block.
 typedef struct {
     Cell ring[RING_CELLS];
     uint32_t staged[STAGED_WORDS];
 
     // The current deflate block.
-    Entry litlen_lookup[1 << LITLEN_LOOKUP_BITS], distance_lookup[1 << DISTANCE_LOOKUP_BITS];
+    Entry litlen_table[(1 << LITLEN_LOOKUP_BITS) + FIXED_LITLEN_SYMBOLS];
+    Entry distance_table[(1 << DISTANCE_LOOKUP_BITS) + FIXED_DISTANCE_SYMBOLS];
     Code litlen, distance; // while a header is read, the distance code's place holds the precode
     uint8_t lengths[FIXED_LITLEN_SYMBOLS + FIXED_DISTANCE_SYMBOLS];
     uint32_t header_end;

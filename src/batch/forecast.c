@@ -2,15 +2,13 @@
 
 #include "convert/resident.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
-// Starting CUDA, the first wave's latency and the process's slower exit take about this long together.
-#define BREAK_EVEN_MS (getenv("X_BE") ? atof(getenv("X_BE")) : 400)
-static const double LONG_BATCH_MS = 1200;
+// Starting CUDA and the process's slower exit cost about this much.
+static const double CUDA_OVERHEAD_MS = 350;
 
 // The GPU takes about twice as long over one file as a core does. It wins by having many in flight.
-enum { MIN_FILES_PER_WORKER = 4 };
+enum { GPU_LATENCY_IN_FILES = 2 };
 
 // Looking at a file costs under a hundredth of converting it.
 enum { MIN_SAMPLES = 4, MAX_SAMPLES = 48, FILES_PER_SAMPLE = 8 };
@@ -33,10 +31,10 @@ static double cpu_ms_saved(Run *run, const PlanItem *item) {
     return cpu_ms_for(&request);
 }
 
-Forecast forecast_batch(Run *run) {
+bool forecast_favours_gpu(Run *run) {
     size_t files = plan_size(run->batch->plan), suited = 0;
-    if (files < MIN_FILES_PER_WORKER * (size_t)run->workers)
-        return FORECAST_CPU;
+    if (files < MAX((GPU_LATENCY_IN_FILES + 1) * (size_t)run->workers, MIN_SAMPLES))
+        return false;
     size_t samples = MAX(MIN(files / FILES_PER_SAMPLE, MAX_SAMPLES), MIN_SAMPLES);
     double ms = 0;
     for (size_t k = 0; k < samples; k++) {
@@ -47,7 +45,5 @@ Forecast forecast_batch(Run *run) {
         suited += saved > 0;
     }
     double per_worker = (double)files / (double)samples / run->workers;
-    if (ms * per_worker < BREAK_EVEN_MS || (double)suited * per_worker < MIN_FILES_PER_WORKER)
-        return FORECAST_CPU;
-    return ms * per_worker < LONG_BATCH_MS ? FORECAST_BOTH : FORECAST_GPU;
+    return suited > 0 && ms * per_worker > CUDA_OVERHEAD_MS + GPU_LATENCY_IN_FILES * ms / (double)suited;
 }

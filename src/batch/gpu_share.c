@@ -1,8 +1,8 @@
 #include "batch/gpu_share.h"
 
+#include "batch/forecast.h"
 #include "convert/resident.h"
 
-#include <stdlib.h>
 enum { CHECK_ONE_IN = 256, PAUSE_NS = 200000 };
 
 static void pause_briefly(void) {
@@ -45,8 +45,7 @@ bool gpu_share_begin(GpuShare *share, Run *run, Error *error) {
     if (!share->wanted || share->demanded)
         return !share->wanted || open_engine(share, error);
     // With every file checked on the CPU, the GPU has nothing to win.
-    share->forecast = batch->options->verify ? FORECAST_CPU : forecast_batch(run);
-    share->wanted = share->forecast != FORECAST_CPU;
+    share->wanted = !batch->options->verify && forecast_favours_gpu(run);
     if (share->wanted)
         gpu_start(batch->gpu);
     return true;
@@ -61,11 +60,10 @@ void gpu_share_end(GpuShare *share, BatchSummary *summary) {
         engine_close(share->engine);
 }
 
-// Under `auto` some workers convert files themselves whenever the GPU has all it can take. The rest stay at
-// hand, since a worker that is deep in a large file can neither fill a wave nor empty one.
+// Under `auto` some workers convert files themselves while CUDA starts, and whenever the GPU has all it can
+// take. The rest stay at hand: busy cores slow that start, and a worker that is deep in a large file can
+// neither fill a wave nor empty one.
 static bool helps_on_cpu(const GpuShare *share, int lane) {
-    if (getenv("X_H"))
-        return !share->demanded && lane % atoi(getenv("X_H")) == 1;
     return !share->demanded && lane % 2 == 1;
 }
 
@@ -81,7 +79,7 @@ static void open_engine_if_started(GpuShare *share) {
 static Engine *ready_engine(GpuShare *share, int lane) {
     while (share->wanted && !share->engine) {
         open_engine_if_started(share);
-        if (share->forecast != FORECAST_GPU || helps_on_cpu(share, lane))
+        if (helps_on_cpu(share, lane))
             break;
         pause_briefly();
     }
@@ -105,8 +103,14 @@ static Admission await_admission(GpuShare *share, int lane, const PngRequest *re
 
 bool gpu_share_offer(GpuShare *share, int lane, const Task *task) {
     Engine *engine = ready_engine(share, lane);
+    if (!engine)
+        return false;
+    if (is_too_late(share)) {
+        engine_flush(engine);
+        return false;
+    }
     PngRequest request;
-    ResidentFile *file = engine && !is_too_late(share) ? resident_open(task, &request) : NULL;
+    ResidentFile *file = resident_open(task, &request);
     if (!file)
         return false;
     EngineSlot slot;

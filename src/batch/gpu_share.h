@@ -2,7 +2,6 @@
 // GPU and write its results, so all of this is called from every worker, each with its own lane number.
 #pragma once
 
-#include "batch/forecast.h"
 #include "batch/run.h"
 #include "gpu/engine.h"
 
@@ -13,7 +12,7 @@ typedef struct {
     _Atomic(Engine *) engine;
     atomic_flag opening;
     atomic_size_t delivered, rejected;
-    Forecast forecast;
+
     pthread_mutex_t lock; // guards `gpu_error`
     Error gpu_error;
 } GpuShare;

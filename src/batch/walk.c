@@ -30,6 +30,7 @@ static bool is_output_folder(const Plan *plan, const char *path) {
     return stat(plan->rules.folder, &output) == 0 && stat(path, &folder) == 0 && same_file(&output, &folder);
 }
 
+// NOLINTBEGIN(misc-no-recursion): the depth is bounded by the longest path that the system opens
 static bool visit(Plan *plan, const char *path, const char *below, int listed, Error *error) {
     int kind = kind_of(path, listed);
     if (kind == DT_DIR)
@@ -67,3 +68,4 @@ bool plan_add_folder(Plan *plan, const char *folder, const char *below, Error *e
     free(entries);
     return walked;
 }
+// NOLINTEND(misc-no-recursion)

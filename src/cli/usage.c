@@ -15,12 +15,13 @@ bool output_is_folder(const Arguments *arguments) {
     return !is_dash(output) && ((*output && !*path_name(output)) || path_is_folder(output));
 }
 
+static bool compares_folders(const Arguments *arguments) {
+    return arguments->compare && arguments->path_count == 2 && !is_dash(arguments->paths[0]) &&
+           path_is_folder(arguments->paths[0]);
+}
+
 const char *batch_folder(const Arguments *arguments) {
-    if (arguments->out_dir)
-        return arguments->out_dir;
-    bool compares_folders = arguments->compare && arguments->path_count == 2 &&
-                            !is_dash(arguments->paths[0]) && path_is_folder(arguments->paths[0]);
-    return compares_folders ? arguments->paths[1] : NULL;
+    return compares_folders(arguments) ? arguments->paths[1] : arguments->out_dir;
 }
 
 static bool about(const char *path, Error *error) {
@@ -71,7 +72,7 @@ static bool check_comparison(const Arguments *arguments, Error *error) {
     if (diff &&
         (is_dash(diff) || (*path_extension(diff) && format_of_extension(path_extension(diff)) != FORMAT_PNG)))
         return FAIL_USAGE(error, "--diff writes a PNG file; name it FILE.png");
-    if (!batch_folder(arguments))
+    if (!compares_folders(arguments))
         return check_output_name(arguments, error);
     return !diff || FAIL_USAGE(error, "--diff works for one file, not for folders");
 }
@@ -86,7 +87,7 @@ bool check_usage(const Arguments *arguments, Error *error) {
         return FAIL_USAGE(error, "-0 needs --files-from");
     if (!arguments->out_dir && arguments->files_from)
         return FAIL_USAGE(error, "--files-from needs -o DIR");
-    if (arguments->shards && !batch_folder(arguments))
+    if (arguments->shards && !arguments->out_dir && !compares_folders(arguments))
         return FAIL_USAGE(error, "--shard needs -o DIR");
     if (arguments->compare)
         return check_comparison(arguments, error);

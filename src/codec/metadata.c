@@ -12,7 +12,8 @@ bool metadata_take_exif(Metadata *metadata, Span block, Error *error) {
     if (!buffer_append(exif, block.data + prefix, block.size - prefix, error))
         return false;
     metadata->orientation = exif_orientation(exif);
-    if (!exif_drop_thumbnail(exif))
+    // In a block whose parts overlap, that edit can reach the orientation.
+    if (!exif_drop_thumbnail(exif) || exif_orientation(exif) != metadata->orientation)
         buffer_free(exif);
     return true;
 }

@@ -74,6 +74,15 @@ Test(metadata, exif_too_large_for_jpeg_leaves_the_orientation) {
     cr_assert_eq(exif_value(jpeg_segment(load("o.jpg"), APP1), EXIF_ORIENTATION), 3);
 }
 
+Test(metadata, an_orientation_stored_inside_the_thumbnail_survives_its_removal) {
+    // Three SHORTs at offset 96, where the thumbnail is.
+    Span exif = span_splice(span_splice(exif_make(1, true), 14, 8, BYTES("\0\0\0\3\0\0\0\x60")), 96, 2,
+                            BYTES("\0\6"));
+    save("in.png", with_chunk(png_plain(1), "eXIf", exif));
+    expect(0, "", "cugray --no-rotate in.png o.png");
+    cr_assert_eq(exif_value(png_bodies(load("o.png"), "eXIf"), EXIF_ORIENTATION), 6);
+}
+
 Test(metadata, damaged_exif_and_invalid_orientations_are_ignored) {
     const Span blocks[] = {exif_make(0, true), exif_make(9, false), BYTES("MM\0*\xFF\xFF\xFF\xF0"),
                            BYTES("junk"), BYTES("")};

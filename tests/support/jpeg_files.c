@@ -180,7 +180,7 @@ Span exif_make(int orientation, bool big_endian) {
 static uint32_t number_at(Span exif, size_t at, size_t size) {
     uint32_t value = 0;
     for (size_t k = 0; k < size && at + size <= exif.size; k++)
-        value |= (uint32_t)exif.data[at + k] << 8 * (exif.data[0] == 'M' ? size - 1 - k : k);
+        value = value * 256 + exif.data[at + (exif.data[0] == 'M' ? k : size - 1 - k)];
     return value;
 }
 

@@ -59,10 +59,14 @@ void leave_sandbox(void) {
     run_shell(text("rm -rf '%s'", sandbox));
 }
 
+static const char *captured(const char *name) {
+    Span bytes = load(text("%s/%s", sandbox, name));
+    return bytes.data ? (const char *)bytes.data : "(the shell did not start)";
+}
+
 static Result run_captured(const char *command) {
     int status = run_shell(text("exec </dev/null >'%s/out' 2>'%s/err'\n%s\nexit", sandbox, sandbox, command));
-    return (Result){status, (const char *)load(text("%s/out", sandbox)).data,
-                    (const char *)load(text("%s/err", sandbox)).data};
+    return (Result){status, captured("out"), captured("err")};
 }
 
 Result sh(const char *format, ...) {

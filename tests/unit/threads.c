@@ -38,7 +38,7 @@ static void spend(void *context, int lane) {
     size_t amount = lane == 0 ? 500 : 40;
     for (int k = 0; k < 200; k++, account->turns++) {
         budget_take(&account->budget, amount);
-        size_t held = account->held += amount;
+        size_t held = atomic_fetch_add(&account->held, amount) + amount;
         account->overdrafts += held > 100 && held != amount;
         sched_yield();
         account->held -= amount;

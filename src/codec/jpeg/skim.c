@@ -125,7 +125,8 @@ ALWAYS_INLINE bool skip_ac(BitReader *reader, const SkimTables *tables) {
         Stride stride;
         while (take_stride(reader, tables, &next, &stride)) {
             refill(reader);
-            if (!take_stride(reader, tables, &next, &stride) || !take_stride(reader, tables, &next, &stride))
+            bool goes_on = take_stride(reader, tables, &next, &stride);
+            if (!goes_on || !take_stride(reader, tables, &next, &stride))
                 break;
         }
         if (next + stride.advance - ENDS_BLOCK < DCTSIZE2) {

@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Installs the committed tree from a git URL, and tries the installed program and the .deb away from it.
+set -euo pipefail
+project=$(realpath "$(dirname "$0")/..")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+git clone --quiet "file://$project" source
+cmake -S source -B build -DCUGRAY_TESTS=OFF -DCMAKE_CUDA_ARCHITECTURES=80-real >/dev/null
+cmake --build build -j "$(nproc)" >/dev/null
+cmake --install build --prefix first >/dev/null
+cpack --config build/CPackConfig.cmake -G DEB >/dev/null
+mv source/samples .
+mv first moved
+rm -rf source build
+
+check_tree() {
+    local prefix=$1 option
+    "$prefix/bin/cugray" --backend auto -o "$prefix/out" samples/colour
+    "$prefix/bin/cugray" --compare "$prefix/out" samples/gray
+    MANWIDTH=200 man --warnings -l "$prefix"/share/man/man1/cugray.1* >manual 2>warnings
+    [ ! -s warnings ]
+    zsh -n "$prefix/share/zsh/$2/_cugray"
+    # shellcheck disable=SC2016 # the inner shell expands these
+    local complete='. "$0"; COMP_WORDS=(cugray "$@"); COMP_CWORD=$#; _cugray; echo "${COMPREPLY[@]}"'
+    [ "$(bash -c "$complete" "$prefix/share/bash-completion/completions/cugray" --backend cu)" = cuda ]
+    bash -c "$complete" "$prefix/share/bash-completion/completions/cugray" -- >completions
+    for option in $("$prefix/bin/cugray" --help | grep -oE -- '--[a-z-]+' | sort -u); do
+        for place in manual completions "$prefix/share/zsh/$2/_cugray"; do
+            grep -qe "$option" "$place" || { echo "$option is missing from $place" >&2 && exit 1; }
+        done
+    done
+}
+
+check_tree moved site-functions
+dpkg-deb -x cugray_*.deb unpacked
+check_tree unpacked/usr vendor-completions
+depends=$(dpkg-deb -f cugray_*.deb Depends)
+for library in libc6 libjpeg libisal libdeflate; do
+    [[ $depends = *"$library"* ]] || { echo "the package does not depend on $library: $depends" >&2 && exit 1; }
+done
+[[ $depends != *cuda* ]]
+echo "Packages work. The .deb depends on: $depends"

@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# tests/threads.sh BUILD: drives every threaded path of a ThreadSanitizer build, through the command line since
+# Criterion does not run under that sanitizer. The GPU is the emulated one.
+set -euo pipefail
+cugray=$(realpath "$1")/cugray-emulated
+sample=$(realpath "$(dirname "$0")/../samples/colour/balloons.png")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+export TSAN_OPTIONS=halt_on_error=1 CUGRAY_TIDY_EXIT=1
+
+# The sanitizer cannot cope with all the address randomisation of recent kernels.
+run() {
+    setarch -R "$cugray" "$@"
+}
+
+{
+    printf 'P6 1500 1000 255\n'
+    for _ in $(seq 100); do cat "$sample"; done
+} >large.ppm
+run --backend cpu -j1 large.ppm one.png
+for options in "--backend cpu" "--backend cuda"; do
+    read -ra words <<<"$options"
+    run "${words[@]}" -j4 large.ppm four.png
+    cmp one.png four.png
+done
+{
+    printf 'P5 2000 2200 255\n'
+    tail -c +18 large.ppm
+} | run --backend cpu -j4 - gray.png
+run --backend cpu -j4 gray.png gray.jpg
+run --backend cpu -j4 gray.jpg again.png
+run --backend cpu -j3 --compress small "$sample" small.png
+
+mkdir in
+for k in $(seq 30); do cp "$sample" "in/$k.png"; done
+cp gray.jpg in
+run --backend cpu -j4 -o cpu in
+run --backend cpu -j4 -o cpu in
+run --backend cpu -j4 --compare in cpu
+run --backend cuda -j4 -o cuda in
+diff -r cpu cuda
+
+# Long enough for auto to start the GPU, which then fails early, midway and late.
+rm in/gray.jpg
+for k in $(seq 31 2600); do ln in/1.png "in/$k.png"; done
+for call in 3 90 400; do
+    rm -rf both
+    EMULATED_GPU_MEMORY=60000000 EMULATED_GPU_FAIL_AT=$call run --backend auto -j3 --json -o both in >lines 2>said ||
+        { cat said >&2 && exit 1; }
+    grep -q 'warning: the GPU failed' said
+    [ "$(grep -c '"status":"ok"' lines)" = 2600 ]
+    [ "$(find both -type f -exec md5sum {} + | grep -c "^$(md5sum <cpu/1.png | cut -c1-32)")" = 2600 ]
+done
+echo "Threads are clean."
