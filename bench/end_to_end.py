@@ -137,7 +137,9 @@ def check_outputs(sources: list[Path], out: Path) -> None:
             sys.exit(f"cugray's {source.name} is off by {error:.2f} on average")
 
 
-def race(runners: dict[str, Runner], sources: list[Path], out: Path, rounds: int) -> dict[str, dict[str, float]]:
+def race(
+    runners: dict[str, Runner], sources: list[Path], out: Path, rounds: int
+) -> dict[str, dict[str, float]]:
     seconds: dict[str, list[float]] = {name: [] for name in runners}
     sizes: dict[str, int] = {}
     for _ in range(rounds):

@@ -39,10 +39,6 @@ static bool allocate(Engine *engine, int lanes, Error *error) {
         engine->waves[k].manifest = &engine->manifests[k];
     // Half is left to other programs, and to the files that only the gray kernel takes.
     engine->wave_bytes = MIN(free_bytes / 2 / WAVES, MAX_WAVE_BYTES);
-    if (getenv("X_WB"))
-        engine->wave_bytes = (size_t)atoi(getenv("X_WB")) << 20;
-    if (getenv("X_WF"))
-        engine->wave_files = (uint32_t)atoi(getenv("X_WF"));
     return ferry_open(&engine->ferry, lanes, error);
 }
 
