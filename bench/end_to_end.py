@@ -144,7 +144,7 @@ def race(
     sizes: dict[str, int] = {}
     for _ in range(rounds):
         for name, run in runners.items():
-            if sum(seconds[name]) > 15:
+            if sum(seconds[name]) > 10:
                 continue  # a run this long varies little
             out.mkdir()
             start = time.perf_counter()

@@ -3,8 +3,6 @@
 #include "batch/gpu_share.h"
 #include "io/path.h"
 
-#include <unistd.h>
-
 // For pictures that must be held whole. Streaming conversions take a few megabytes each, and do not count.
 static const size_t MAX_BUDGET_BYTES = (size_t)2 << 30;
 
@@ -17,7 +15,7 @@ typedef struct {
 static bool settle_unconverted(Run *run, const PlanItem *item, const Task *task) {
     Report report = {0};
     if (plan_item_check(item, &report.error)) {
-        report.skipped = run->batch->skip_existing && access(item->output, F_OK) == 0;
+        report.skipped = run->batch->skip_existing && path_is_file(item->output);
         if (!report.skipped)
             return false;
     }
@@ -46,11 +44,18 @@ static void run_worker(void *context, int lane) {
     gpu_share_drain(&work->share, lane);
 }
 
+static bool prepare_folder(const Batch *batch, Error *error) {
+    const char *folder = batch->plan->rules.folder;
+    if (batch->compare)
+        return path_is_folder(folder) || FAIL(error, "no such folder; a folder is compared with a folder");
+    return path_make_folders(folder, error);
+}
+
 bool batch_run(const Batch *batch, BatchSummary *summary, Error *error) {
     *summary = (BatchSummary){0};
     if (batch->options->backend == BACKEND_CUDA && !gpu_wait(batch->gpu, error))
         return false;
-    if (!batch->compare && !path_make_folders(batch->plan->rules.folder, error)) {
+    if (!prepare_folder(batch, error)) {
         error->path = batch->plan->rules.folder;
         return false;
     }
@@ -59,12 +64,12 @@ bool batch_run(const Batch *batch, BatchSummary *summary, Error *error) {
     Work work = {.run = {.batch = batch,
                          .workers = (int)MIN((size_t)batch->jobs, plan_size(batch->plan)),
                          .budget = budget_of(MIN(cpu_usable_memory() / 4, MAX_BUDGET_BYTES)),
-                         .inputs = input_set_of(batch->plan),
+                         .taken = taken_files_of(batch->plan),
                          .report_lock = PTHREAD_MUTEX_INITIALIZER}};
     bool began = gpu_share_begin(&work.share, &work.run, error);
     if (began)
         threads_run(work.run.workers, run_worker, &work);
     gpu_share_end(&work.share, summary);
-    input_set_free(&work.run.inputs);
+    taken_files_free(&work.run.taken);
     return began;
 }

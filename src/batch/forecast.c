@@ -1,8 +1,7 @@
 #include "batch/forecast.h"
 
 #include "convert/resident.h"
-
-#include <unistd.h>
+#include "io/path.h"
 
 // Starting CUDA and the process's slower exit cost about this much.
 static const double CUDA_OVERHEAD_MS = 350;
@@ -23,7 +22,7 @@ static double cpu_ms_for(const PngRequest *request) {
 static double cpu_ms_saved(Run *run, const PlanItem *item) {
     Task task = run_task_for(run, item);
     PngRequest request;
-    bool is_skipped = run->batch->skip_existing && access(item->output, F_OK) == 0;
+    bool is_skipped = run->batch->skip_existing && path_is_file(item->output);
     ResidentFile *file = is_skipped ? NULL : resident_open(&task, &request);
     if (!file)
         return 0;

@@ -41,6 +41,7 @@ bool gpu_share_begin(GpuShare *share, Run *run, Error *error) {
                         .wanted = batch->gpu && !batch->compare && resident_suits(batch->options) &&
                                   plan_may_have_png(batch->plan),
                         .opening = ATOMIC_FLAG_INIT,
+                        .proving = ATOMIC_FLAG_INIT,
                         .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!share->wanted || share->demanded)
         return !share->wanted || open_engine(share, error);
@@ -126,12 +127,21 @@ bool gpu_share_offer(GpuShare *share, int lane, const Task *task) {
 }
 
 static bool deliver_converted(GpuShare *share, int lane, EngineSlot slot, ResidentFile *file) {
-    bool check = share->delivered++ % CHECK_ONE_IN == 0 || file->task.options->verify;
+    bool is_due = share->delivered++ % CHECK_ONE_IN == 0 || atomic_exchange(&share->check_owed, false);
+    // The other workers may be waiting for the first check, so it may as well have their cores.
+    if (!share->trusted)
+        file->task.threads = share->run->batch->jobs;
+    bool check = is_due || !share->trusted || file->task.options->verify;
     Report report;
     if (!resident_deliver(file, share->engine, lane, slot, check, &report)) {
         share->delivered--;
         return false;
     }
+    // A file whose output could not be written may not have got as far as its check.
+    if (check && report.error.status == STATUS_OK)
+        share->trusted = true;
+    else if (check)
+        share->check_owed = true;
     if (report.error.status == STATUS_DIFFERENT)
         engine_fail(share->engine, &report.error);
     run_report(share->run, &file->task, &report);
@@ -154,15 +164,24 @@ static void redo_on_host(GpuShare *share, Task task, Outcome outcome) {
     run_on_host(share->run, &task);
 }
 
+// Until a file has passed its check, files are delivered one at a time, so that a GPU that miscomputes is
+// found out before anything of its making is written.
 bool gpu_share_deliver_one(GpuShare *share, int lane) {
     Engine *engine = share->engine;
+    bool alone = !share->trusted;
+    if (!engine || (alone && atomic_flag_test_and_set(&share->proving)))
+        return false;
     EngineSlot slot;
     void *ticket;
     Outcome outcome;
-    if (!engine || !engine_collect(engine, &slot, &ticket, &outcome))
+    bool collected = engine_collect(engine, &slot, &ticket, &outcome);
+    bool delivered =
+        collected && outcome == OUTCOME_CONVERTED && deliver_converted(share, lane, slot, ticket);
+    if (alone)
+        atomic_flag_clear(&share->proving);
+    if (!collected)
         return false;
     ResidentFile *file = ticket;
-    bool delivered = outcome == OUTCOME_CONVERTED && deliver_converted(share, lane, slot, file);
     engine_release(engine, slot);
     if (!delivered)
         redo_on_host(share, file->task, outcome);

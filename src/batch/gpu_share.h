@@ -10,7 +10,9 @@ typedef struct {
     bool demanded;      // --backend cuda
     atomic_bool wanted; // files may yet go to the GPU
     _Atomic(Engine *) engine;
-    atomic_flag opening;
+    atomic_flag opening, proving;
+    atomic_bool trusted; // a file has passed its check
+    atomic_bool check_owed;
     atomic_size_t delivered, rejected;
 
     pthread_mutex_t lock; // guards `gpu_error`

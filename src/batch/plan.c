@@ -143,8 +143,7 @@ bool plan_item_check(const PlanItem *item, Error *error) {
     case FAULT_LEAVES_FOLDER:
         return FAIL(error, "a list entry must not contain '..', which could lead out of the output folder");
     case FAULT_SHARED_OUTPUT:
-        return FAIL(error,
-                    "another input has the same output, so neither is written; convert them separately");
+        return FAIL(error, "another input has the same output, so neither is written: %s", item->output);
     case FAULT_UNREADABLE_FOLDER: errno = item->cause; return FAIL_ERRNO(error, "cannot read the folder");
     default: return true;
     }

@@ -49,6 +49,9 @@ bool plan_add_argument(Plan *plan, const char *path, Error *error);
 // The paths in a list, separated by line ends or, with `nul_separated`, by NUL bytes.
 bool plan_add_list(Plan *plan, Span list, bool nul_separated, Error *error);
 
+// Whether `path` is the folder that the outputs go to.
+bool plan_writes_to(const Plan *plan, const char *path);
+
 // Drops repeats of one input, and marks different inputs that share an output.
 bool plan_finish(Plan *plan, Error *error);
 

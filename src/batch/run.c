@@ -11,11 +11,13 @@ Task run_task_for(Run *run, const PlanItem *item) {
                   .threads = (int)divide_up((size_t)batch->jobs, sharers),
                   .budget = &run->budget,
                   .make_folders = item->in_subfolder,
-                  .is_other_input = input_set_has,
-                  .context = &run->inputs};
+                  .is_taken = taken_files_have,
+                  .context = &run->taken};
 }
 
 void run_report(Run *run, const Task *task, const Report *report) {
+    if (report->error.status == STATUS_OK && !report->skipped && !run->batch->compare)
+        taken_files_add(&run->taken, task->output);
     pthread_mutex_lock(&run->report_lock);
     run->batch->on_file(run->batch->context, task->input, task->output, report);
     pthread_mutex_unlock(&run->report_lock);

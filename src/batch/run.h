@@ -2,7 +2,7 @@
 #pragma once
 
 #include "batch/batch.h"
-#include "batch/inputs.h"
+#include "batch/taken.h"
 
 #include <stdatomic.h>
 
@@ -11,7 +11,7 @@ typedef struct {
     int workers;
     atomic_size_t next_item;
     Budget budget;
-    InputSet inputs;
+    TakenFiles taken;
     pthread_mutex_t report_lock;
 } Run;
 

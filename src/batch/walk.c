@@ -25,7 +25,7 @@ static int kind_of(const char *path, int listed) {
     return stat(path, &status) != 0 || S_ISREG(status.st_mode) ? DT_REG : DT_UNKNOWN;
 }
 
-static bool is_output_folder(const Plan *plan, const char *path) {
+bool plan_writes_to(const Plan *plan, const char *path) {
     struct stat output, folder;
     return stat(plan->rules.folder, &output) == 0 && stat(path, &folder) == 0 && same_file(&output, &folder);
 }
@@ -34,7 +34,7 @@ static bool is_output_folder(const Plan *plan, const char *path) {
 static bool visit(Plan *plan, const char *path, const char *below, int listed, Error *error) {
     int kind = kind_of(path, listed);
     if (kind == DT_DIR)
-        return is_output_folder(plan, path) || plan_add_folder(plan, path, below, error);
+        return plan_writes_to(plan, path) || plan_add_folder(plan, path, below, error);
     if (kind != DT_REG)
         return true;
     if (format_of_extension(path_extension(path)) != FORMAT_UNKNOWN)

@@ -177,6 +177,8 @@ static void store_value(Arguments *arguments, Option option, const char *text, i
 
 // `text` is the value if it came attached to the option, and otherwise NULL.
 static bool take_option(Parser *parser, Option option, const char *text, Error *error) {
+    if (option == OPTION_FILES_FROM && parser->given[option])
+        return FAIL_USAGE(error, "--files-from takes one list; join several with cat");
     parser->given[option] = true;
     if (option == OPTION_VERBOSE || option == OPTION_QUIET)
         parser->arguments->verbosity = option == OPTION_VERBOSE ? VERBOSE : QUIET;

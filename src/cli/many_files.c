@@ -17,9 +17,13 @@ static bool add_list(Plan *plan, const Arguments *arguments, Error *error) {
 }
 
 static bool make_plan(Plan *plan, const Arguments *arguments, Error *error) {
-    for (int k = 0; k < (arguments->compare ? 1 : arguments->path_count); k++)
-        if (!plan_add_argument(plan, arguments->paths[k], error))
+    int count = arguments->compare ? 1 : arguments->path_count;
+    for (int k = 0; k < count; k++) {
+        // The second time, `cugray -o gray *` names its own outputs. Named alone, DIR is converted in place.
+        bool is_own_output = count > 1 && plan_writes_to(plan, arguments->paths[k]);
+        if (!is_own_output && !plan_add_argument(plan, arguments->paths[k], error))
             return false;
+    }
     return (!arguments->files_from || add_list(plan, arguments, error)) && plan_finish(plan, error);
 }
 
@@ -68,8 +72,12 @@ static bool run_plan(const Plan *plan, const Arguments *arguments, Gpu *gpu, Rep
                                     .total = plan_size(plan),
                                     .start_ms = now_ms()};
     BatchSummary summary;
-    if (!batch_run(&batch, &summary, error))
+    if (!batch_run(&batch, &summary, error)) {
+        for (size_t k = 0; k < plan_size(plan); k++)
+            report_json(reporter, plan_items(plan)[k].input, plan_items(plan)[k].output,
+                        &(Report){.error = *error});
         return false;
+    }
     summarise(reporter, &summary);
     return true;
 }

@@ -2,6 +2,8 @@
 
 #include "cli/text.h"
 
+#include <limits.h>
+
 static const struct {
     const char *label, *key;
 } stages[STAGE_COUNT] = {
@@ -38,20 +40,29 @@ static void print_json_success(FILE *stream, const Report *report) {
     fprintf(stream, "\"total\":%.3f}", report->timings.ms[STAGE_TOTAL]);
 }
 
-static void print_json(FILE *stream, const char *input, const char *output, const Report *report) {
+static void print_json_error(FILE *stream, const Error *error) {
+    char text[PATH_MAX + sizeof error->message];
+    snprintf(text, sizeof text, "%s%s%s", error->path ? error->path : "", error->path ? ": " : "",
+             error->message);
+    fputs("\"error\",\"error\":", stream);
+    print_json_string(stream, text);
+}
+
+void report_json(const Reporter *reporter, const char *input, const char *output, const Report *report) {
+    FILE *stream = reporter->json;
+    if (!stream)
+        return;
     fputs("{\"input\":", stream);
     print_json_string(stream, input);
     fputs(",\"output\":", stream);
     print_json_string(stream, output);
     fputs(",\"status\":", stream);
-    if (report->error.status != STATUS_OK) {
-        fputs("\"error\",\"error\":", stream);
-        print_json_string(stream, report->error.message);
-    } else if (report->skipped) {
+    if (report->error.status != STATUS_OK)
+        print_json_error(stream, &report->error);
+    else if (report->skipped)
         fputs("\"skipped\"", stream);
-    } else {
+    else
         print_json_success(stream, report);
-    }
     fputs("}\n", stream);
     fflush(stream);
 }
@@ -71,6 +82,8 @@ static void print_timings(const char *input, const Report *report) {
 }
 
 void report_fallback(Reporter *reporter, const char *input, const Error *cause, bool failed) {
+    // Somebody who names a second GPU expects it to be there.
+    failed |= reporter->arguments->device > 0;
     if (cause->status != STATUS_OK && reporter->arguments->verbosity >= (failed ? NORMAL : VERBOSE))
         say(input, "%s%s; the CPU did the work", failed ? "warning: " : "", cause->message);
 }
@@ -107,8 +120,7 @@ void report_file(void *reporter, const char *input, const char *output, const Re
         print_remarks(self, input, report);
     else if (self->arguments->verbosity == VERBOSE)
         say(input, "skipped: its output exists");
-    if (self->json)
-        print_json(self->json, input, output, report);
+    report_json(self, input, output, report);
     self->status = MAX(self->status, report->error.status);
     progress_count(&self->progress, report);
     progress_draw(&self->progress);

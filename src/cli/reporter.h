@@ -16,6 +16,9 @@ typedef struct {
 // `reporter` is a Reporter.
 void report_file(void *reporter, const char *input, const char *output, const Report *report);
 
+// Only the --json line.
+void report_json(const Reporter *reporter, const char *input, const char *output, const Report *report);
+
 // A failure that is not one file's.
 void report_error(Reporter *reporter, const Error *error);
 

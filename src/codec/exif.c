@@ -10,7 +10,9 @@ enum {
     TAG_Y_RESOLUTION = 0x011B,
     TAG_THUMBNAIL_OFFSET = 0x0201,
     TAG_THUMBNAIL_LENGTH = 0x0202,
+    TAG_XMP = 0x02BC,
     TAG_EXIF_DIRECTORY = 0x8769,
+    TAG_COLOUR_PROFILE = 0x8773,
     TAG_PIXEL_X_DIMENSION = 0xA002,
     TAG_PIXEL_Y_DIMENSION = 0xA003,
 };
@@ -90,12 +92,27 @@ static void erase_ranges(Buffer *exif, size_t offsets, size_t lengths, size_t fl
         exif->size = joined_start;
 }
 
-bool exif_drop_thumbnail(Buffer *exif) {
+// Erases an entry of bytes that lie past the directory, and closes the gap in the directory.
+static void drop_entry(Buffer *exif, size_t directory, uint32_t tag) {
+    size_t entry = find(exif, directory, tag), link = link_of(exif, directory);
+    size_t size = get(exif, entry + COUNT_AT, 4), start = get(exif, entry + VALUE_AT, 4);
+    if (!entry)
+        return;
+    if (size > 4 && start >= link + 4 && start < exif->size)
+        memset(exif->data + start, 0, MIN(size, exif->size - start));
+    memmove(exif->data + entry, exif->data + entry + ENTRY_BYTES, link - entry - ENTRY_BYTES);
+    memset(exif->data + link - ENTRY_BYTES, 0, ENTRY_BYTES);
+    put(exif, directory, 2, get(exif, directory, 2) - 1);
+}
+
+bool exif_drop_colour(Buffer *exif) {
     size_t first = first_directory(exif), link = link_of(exif, first);
     if (first < HEADER_BYTES || link > exif->size)
         return false;
     size_t second = get(exif, link, 4);
     put(exif, link, 4, 0);
+    drop_entry(exif, first, TAG_COLOUR_PROFILE);
+    drop_entry(exif, first, TAG_XMP);
     if (second == first)
         return true;
     erase_ranges(exif, find(exif, second, TAG_THUMBNAIL_OFFSET), find(exif, second, TAG_THUMBNAIL_LENGTH),

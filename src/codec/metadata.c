@@ -13,7 +13,7 @@ bool metadata_take_exif(Metadata *metadata, Span block, Error *error) {
         return false;
     metadata->orientation = exif_orientation(exif);
     // In a block whose parts overlap, that edit can reach the orientation.
-    if (!exif_drop_thumbnail(exif) || exif_orientation(exif) != metadata->orientation)
+    if (!exif_drop_colour(exif) || exif_orientation(exif) != metadata->orientation)
         buffer_free(exif);
     return true;
 }

@@ -195,6 +195,17 @@ static bool scale_to_full_range(Reader *base, Band *band, Error *error) {
     return true;
 }
 
+// Bytes after the last frame are harmless, but a few between two frames would hide all the rest.
+static bool check_no_frame_follows(PnmReader *reader, Error *error) {
+    enum { NEARBY = 16 };
+    if (!look_ahead(reader, NEARBY, error))
+        return false;
+    for (size_t at = 1; at + 3 <= MIN(reader->ahead.size, NEARBY); at++)
+        if (pnm_starts((Span){reader->ahead.data + at, 3}))
+            return FAIL(error, "corrupt PNM: stray bytes between two frames");
+    return true;
+}
+
 static bool next_frame(Reader *base, bool *found, Error *error) {
     PnmReader *reader = (PnmReader *)base;
     int byte;
@@ -203,7 +214,7 @@ static bool next_frame(Reader *base, bool *found, Error *error) {
     if (byte == 'P' && reader->ahead.size == 1)
         return FAIL_CUT_SHORT(error);
     *found = pnm_starts(reader->ahead);
-    return !*found || read_header(reader, error);
+    return *found ? read_header(reader, error) : check_no_frame_follows(reader, error);
 }
 
 bool pnm_reader_open(Input *input, Reader **reader, Error *error) {

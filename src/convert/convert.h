@@ -38,7 +38,7 @@ typedef struct {
     // For batches; each may be left at zero.
     Budget *budget;
     bool make_folders;
-    bool (*is_other_input)(void *context, const struct stat *file);
+    bool (*is_taken)(void *context, const struct stat *file); // must this existing file be left alone?
     void *context;
 } Task;
 

@@ -67,7 +67,7 @@ static bool write_marks(const Picture *marks, const Task *comparison, Error *err
     Task compared = *comparison;
     Task task = {.output = comparison->options->diff,
                  .options = comparison->options,
-                 .is_other_input = is_compared_file,
+                 .is_taken = is_compared_file,
                  .context = &compared};
     Output output = {0};
     Metadata none = {0};

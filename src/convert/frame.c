@@ -133,8 +133,12 @@ static bool prepare_turn(Frame *frame, Error *error) {
 
 static bool look_for_next_frame(Job *job, Error *error) {
     job->has_next_frame = false;
-    return !job->reader->steps->next_frame ||
-           job->reader->steps->next_frame(job->reader, &job->has_next_frame, error);
+    if (!job->reader->steps->next_frame)
+        return true;
+    double since = now_ms();
+    bool looked = job->reader->steps->next_frame(job->reader, &job->has_next_frame, error);
+    timings_lap(&job->report->timings, STAGE_DECODE, &since);
+    return looked;
 }
 
 // Only PGM can hold a second frame, and other formats must know before they write their end marker. A PGM
@@ -155,8 +159,11 @@ static bool finish_frame(Job *job, Writer *writer, Error *error) {
 static bool encode(Frame *frame, Error *error) {
     Job *job = frame->job;
     Writer *writer;
-    bool written =
-        writer_open(&frame->setup, &writer, error) &&
+    double since = now_ms();
+    bool written = writer_open(&frame->setup, &writer, error);
+    timings_lap(&job->report->timings, STAGE_ENCODE, &since);
+    written =
+        written &&
         flow_run(frame->source, &frame->recipe, writer, job->task->threads, &job->report->timings, error) &&
         finish_frame(job, writer, error);
     writer_close(writer);

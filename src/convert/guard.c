@@ -16,7 +16,7 @@ static bool header_says_colour(const char *path, bool *colour) {
 }
 
 // Why the existing output is precious, or NULL.
-static const char *reason_to_keep(const Task *task, const struct stat *input, const Output *output) {
+static const char *reason_to_keep(const struct stat *input, const Output *output) {
     bool colour;
     if (same_file(input, &output->old))
         return "is the input itself";
@@ -24,8 +24,6 @@ static const char *reason_to_keep(const Task *task, const struct stat *input, co
         return "cannot be read, and may be an original";
     if (colour)
         return "is a colour picture, probably an original";
-    if (task->is_other_input && task->is_other_input(task->context, &output->old))
-        return "is one of the inputs";
     return access(output->target, W_OK) == 0 ? NULL : "is write-protected";
 }
 
@@ -37,15 +35,35 @@ static bool make_folder_of(const char *path, Error *error) {
     return made;
 }
 
+// --force lets a file replace itself with its gray. It does not let it destroy one that has yet to be read.
+static bool is_spoken_for(const Task *task, const struct stat *input, const Output *output) {
+    return task->is_taken && !same_file(input, &output->old) && task->is_taken(task->context, &output->old);
+}
+
+static bool is_stdout_and_input(const struct stat *input, const Output *output) {
+    struct stat status;
+    return output->kind == OUTPUT_STREAM && S_ISREG(input->st_mode) && fstat(output->fd, &status) == 0 &&
+           same_file(input, &status);
+}
+
+static bool check_replaceable(const Task *task, const struct stat *input, Output *output, Error *error) {
+    if (is_stdout_and_input(input, output))
+        return FAIL(error, "stdout is the input itself; to convert in place, name the file and use -f");
+    if (!output->replaces)
+        return true;
+    if (is_spoken_for(task, input, output))
+        return FAIL(error, "is another input or output of this run, and is not replaced");
+    const char *reason = reason_to_keep(input, output);
+    output->sync = reason;
+    return !reason || task->options->force || FAIL(error, "%s; use -f to replace it", reason);
+}
+
 bool open_guarded_output(const Task *task, const struct stat *input, Output *output, Error *error) {
     if ((task->make_folders && !make_folder_of(task->output, error)) ||
         !output_open(output, task->output, error))
         return false;
-    const char *reason = output->replaces ? reason_to_keep(task, input, output) : NULL;
-    output->sync = reason;
-    if (!reason || task->options->force)
+    if (check_replaceable(task, input, output, error))
         return true;
-    error_set(error, STATUS_FILE, "%s; use -f to replace it", reason);
     error->path = task->output;
     return false;
 }

@@ -115,7 +115,9 @@ static bool check_against_cpu(const ResidentFile *file, Span from_gpu, Error *er
         *error = report.error;
         return false;
     }
-    return same || FAIL_AS(error, STATUS_DIFFERENT, "verification failed: the GPU's output is not the CPU's");
+    return same || FAIL_AS(error, STATUS_DIFFERENT,
+                           "verification failed: the GPU's output is not the CPU's. Do not trust "
+                           "what it has written unchecked; run again with --backend cpu");
 }
 
 static bool write_checked_png(const ResidentFile *file, Engine *engine, int lane, EngineSlot slot,

@@ -15,6 +15,7 @@ char *path_join(const char *folder, const char *name);
 char *path_follow_links(const char *path); // where the name leads, whether or not a file is there
 
 bool path_is_folder(const char *path);
+bool path_is_file(const char *path); // anything else that exists
 
 // As `mkdir -p`.
 bool path_make_folders(const char *folder, Error *error);

@@ -53,8 +53,22 @@ Test(batches, no_output_replaces_another_input) {
     Span gray = png_of_kind(6, 5, 5, 1);
     save("in/sub/x.png", png_plain(1));
     save("out/sub/x.png", gray);
-    expect(1, "cugray: out/sub/x.png: is one of the inputs", "cugray -j1 -o out in out/sub/x.png");
+    expect(1, "cugray: out/sub/x.png: is another input", "cugray -f -j1 -o out in out/sub/x.png");
     cr_assert(span_equal(load("out/sub/x.png"), gray));
+}
+
+Test(batches, no_output_replaces_another_under_a_second_name) {
+    save("in/a/x.png", png_plain(1));
+    save("in/b/x.png", png_plain(2));
+    expect(1, "out/b/x.png: is another input or output",
+           "mkdir -p out/a; ln -s a out/b; cugray -j1 -o out in");
+    expect_image("out/a/x.png", gray_of_file(png_plain(1)));
+}
+
+Test(batches, a_pattern_that_matches_the_output_folder_can_be_run_again) {
+    save("a.png", png_plain(1));
+    expect(0, "", "cugray -o gray * && cugray -o gray *");
+    cr_assert_str_eq(tree("."), "a.png gray/a.png ");
 }
 
 Test(batches, lists_keep_their_folders_and_stay_inside) {

@@ -36,7 +36,7 @@ Test(compare, differences_are_counted_located_and_drawn) {
     cr_assert(*image_pixel(diff, 1, 9) == 255 && *image_pixel(diff, 7, 2) < 64 &&
               *image_pixel(diff, 0, 0) < 64);
     expect(0, "", "cugray --compare in.png want.png --tolerance 6");
-    expect(4, "is one of the inputs", "cugray --compare in.png want.png --diff want.png");
+    expect(4, "is another input", "cugray --compare in.png want.png --diff want.png");
     expect_image("want.png", gray);
 }
 
@@ -63,5 +63,6 @@ Test(compare, folders_are_paired_as_a_batch_would_and_the_highest_code_counts) {
     expect(1, "b/sub/x.jpg", "rm -r b/sub; cugray --compare a b");
     save("b/y.pgm", BYTES("P5 1 1 255\ne"));
     expect(4, "a/y.ppm: 1 value differs", "cugray --compare a b");
+    expect(1, "cugray: gone: no such folder", "cugray --compare a gone");
     cr_assert_str_eq(sh("ls b").out, "in.png\ny.pgm\n");
 }

@@ -66,6 +66,8 @@ Test(damage, a_damaged_jpeg_names_the_cause) {
         last_scan--;
     expect_refused((Span){restarts.data, restarts.size - 40}, "cut short");
     expect_refused((Span){progressive.data, last_scan}, "cut short");
+    Span baseline = jpeg_make(image, (JpegStyle){0});
+    expect_refused(span_splice(baseline, baseline.size - 200, 200, (Span){scratch(9000), 9000}), "cut short");
     expect_refused(span_splice(restarts, span_find(restarts, "\xFF\xD1") + 1, 1, BYTES("\xD5")), "corrupt");
     expect_refused(span_splice(restarts, span_find(restarts, "\xFF\xD1"), 0, BYTES("some extra bytes")),
                    "corrupt");
@@ -75,6 +77,7 @@ Test(damage, a_damaged_pnm_names_the_cause) {
     expect_refused(BYTES("P6 2 2 255\nabc"), "cut short");
     expect_refused(BYTES("P2 2 1 9 1 10"), "maximum");
     expect_refused(BYTES("P5 2 1 9\n\1\12"), "maximum");
+    expect_refused(BYTES("P5 1 1 255\nabP5 1 1 255\nc"), "stray bytes");
     expect_refused(BYTES("P5 0 1 255\n"), "invalid");
     expect_refused(BYTES("P5 99999999999 1 255\n"), "too large");
 }

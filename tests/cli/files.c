@@ -37,6 +37,7 @@ Test(files, the_input_is_recognised_under_any_name) {
     expect(1, "the input itself", "cugray g.png soft.png");
     expect(1, "the input itself", "cugray g.png hard.png");
     expect(1, "the input itself", "cugray - g.png <g.png");
+    expect(1, "the input itself", "cugray in.png - 1<>in.png");
     expect(0, "", "cugray -f in.png in.png");
     expect_image("in.png", gray_of_file(original));
 }

@@ -83,6 +83,19 @@ Test(metadata, an_orientation_stored_inside_the_thumbnail_survives_its_removal) 
     cr_assert_eq(exif_value(png_bodies(load("o.png"), "eXIf"), EXIF_ORIENTATION), 6);
 }
 
+Test(metadata, a_profile_inside_exif_is_dropped_too) {
+    Span exif = BYTES("MM\0*\0\0\0\x08\0\2"
+                      "\x87\x73\0\7\0\0\0\7\0\0\0\x26"
+                      "\x01\x12\0\3\0\0\0\1\0\3\0\0"
+                      "\0\0\0\0profile");
+    save("in.png", with_chunk(png_plain(1), "eXIf", exif));
+    expect(0, "", "cugray --no-rotate in.png o.png");
+    Span kept = png_bodies(load("o.png"), "eXIf");
+    cr_assert(kept.size == exif.size && span_find(kept, "profile") == kept.size &&
+              span_find(kept, "\x87\x73") == kept.size);
+    cr_assert_eq(exif_value(kept, EXIF_ORIENTATION), 3);
+}
+
 Test(metadata, damaged_exif_and_invalid_orientations_are_ignored) {
     const Span blocks[] = {exif_make(0, true), exif_make(9, false), BYTES("MM\0*\xFF\xFF\xFF\xF0"),
                            BYTES("junk"), BYTES("")};

@@ -50,6 +50,7 @@ Test(options, wrong_usage_is_exit_2_and_writes_nothing) {
                                         "--compare in.png",
                                         "--compare . . --diff d.png",
                                         "--self-test in.png",
+                                        "-o d --files-from a --files-from b",
                                         "- ."};
     save("in.png", png_plain(1));
     for (size_t k = 0; k < COUNT_OF(wrong); k++)
@@ -126,7 +127,8 @@ Test(options, without_a_gpu_auto_is_silent_and_cuda_is_exit_3) {
     expect(0, "backend cpu: the GPU is not usable", "CUGRAY_BACKEND= cugray -v in.png o.png");
     expect(3, "cugray: ", "CUGRAY_BACKEND=cuda cugray in.png p.png");
     expect(3, "cugray: ", "cugray --backend cuda in.jpg p.jpg");
-    expect(3, "cugray: ", "cugray --backend cuda -o d in.png");
+    cr_assert_eq(count_of(expect(3, "cugray: ", "cugray --backend cuda --json -o d in.*").out, "\n"), 2);
+    expect(3, "cugray: ", "cugray --backend cuda --skip-existing in.png o.png");
     expect(3, "cugray: ", "cugray --self-test");
     cr_assert(strstr(expect(0, "", "cugray --devices").out, "No usable GPU"));
     cr_assert_str_eq(sh("ls -A").out, "in.jpg\nin.png\no.png\n");

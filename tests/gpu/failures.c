@@ -56,6 +56,14 @@ Test(failures, a_wrong_result_is_exit_4_and_is_not_written) {
     cr_assert_str_eq(tree("."), "in/a.png ");
 }
 
+Test(failures, nothing_from_the_gpu_is_written_before_a_check_has_passed) {
+    for (uint64_t k = 10; k < 50; k++)
+        save(text("in/%lu.png", k), png_plain(k));
+    save("out/10.png", png_plain(1)); // protected, so the first file never reaches its check
+    expect(4, "verification failed", "EMULATED_GPU_MISCOMPUTE=1 " CUGRAY " --backend cuda -j8 -o out in");
+    cr_assert_str_eq(tree("out"), "10.png ");
+}
+
 Test(failures, a_demanded_gpu_that_fails_at_any_call_loses_no_file) {
     for (uint64_t k = 0; k < 3; k++)
         save(text("in/%lu.png", k), png_plain(k));

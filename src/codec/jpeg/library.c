@@ -28,8 +28,10 @@ static bool means_damage(j_common_ptr info) {
     case JWRN_BOGUS_PROGRESSION: return true;
     // Spare bytes are harmless between segments, but before a restart they mean that decoding lost its place.
     case JWRN_EXTRANEOUS_DATA: return (info->err->msg_parm.i[1] & 0xF8) == MARKER_RST0;
-    // A Huffman decoder notices when it runs out of data. An arithmetic one does not.
-    case JWRN_JPEG_EOF: return ((j_decompress_ptr)info)->arith_code;
+    // A Huffman decoder notices when it runs out of data, unless an interrupted download has left zeros in
+    // its place. An arithmetic one never does.
+    case JWRN_JPEG_EOF:
+        return ((j_decompress_ptr)info)->arith_code || ((JpegGuard *)info->err)->ends_in_zeros;
     default: return false;
     }
 }
@@ -50,6 +52,9 @@ static struct jpeg_error_mgr *install(JpegGuard *guard) {
 }
 
 bool jpeg_decoder_open(JpegDecoder *decoder, Span file, Error *error) {
+    static const char zeros[32];
+    decoder->guard.ends_in_zeros =
+        file.size >= sizeof zeros && span_has(file, file.size - sizeof zeros, zeros, sizeof zeros);
     decoder->info.err = install(&decoder->guard);
     JPEG_GUARD(&decoder->guard, error);
     jpeg_create_decompress(&decoder->info);

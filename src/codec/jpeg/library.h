@@ -14,6 +14,7 @@ typedef struct {
     jmp_buf exit;
     Error *error;
     bool hit_end; // the file ended before its end marker
+    bool ends_in_zeros;
 } JpegGuard;
 
 // Opens any function that calls libjpeg: a failure inside the library returns false from that function.
