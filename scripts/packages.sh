@@ -18,7 +18,7 @@ use_unpacked() {
     triplet=$(uname -m)-linux-gnu
     export PATH=$usr/bin:$PATH
     export CMAKE_PREFIX_PATH=$usr${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
-    export CPATH=$usr/include/$triplet${CPATH:+:$CPATH}
+    export C_INCLUDE_PATH=$usr/include/$triplet:$usr/include${C_INCLUDE_PATH:+:$C_INCLUDE_PATH}
     export LIBRARY_PATH=$usr/lib/$triplet${LIBRARY_PATH:+:$LIBRARY_PATH}
     export LD_LIBRARY_PATH=$usr/lib/$triplet:$unpacked/root/lib/$triplet${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 }
@@ -37,6 +37,12 @@ mend_links() {
     done < <(find "$unpacked/root" -xtype l -print0)
 }
 
+# The C library's libc.so and libm.so are linker scripts, which name their parts by absolute path. By bare name
+# the linker finds them in either place.
+mend_linker_scripts() {
+    find "$unpacked/root" -type f -name 'lib[cm].so' -exec sed -i 's| /[^ ]*/\(lib[^ /]*\)| \1|g' {} +
+}
+
 unpack_packages() {
     local apt=(apt-get -qq -o Debug::NoLocking=1 -o "Dir::State::Lists=$unpacked/lists" -o "Dir::Cache=$unpacked/cache")
     local archive name
@@ -47,6 +53,7 @@ unpack_packages() {
         dpkg-deb -x "$archive" "$unpacked/root"
     done
     mend_links
+    mend_linker_scripts
     for name in "$@"; do
         touch "$unpacked/have/$name"
     done

@@ -125,7 +125,7 @@ Test(batches, give_the_same_bytes_as_single_files) {
 }
 
 Test(batches, a_terminal_gets_a_bar_and_a_summary) {
-    need_program("script");
+    need_terminal();
     save_photos(5);
     const char *screen = expect(0, "", "script -qec 'cugray -o out in' /dev/null").out;
     cr_assert(strstr(screen, "1/5 files") && strstr(screen, "MP/s") && strstr(screen, " left"), "%s", screen);

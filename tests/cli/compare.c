@@ -9,7 +9,7 @@ static void enter_with_pair(void) {
     save("want.png", png_make(gray, (PngStyle){.interlaced = true}));
 }
 
-TestSuite(compare, .init = enter_with_pair, .fini = leave_sandbox, .timeout = 300);
+TestSuite(compare, .init = enter_with_pair, .fini = leave_sandbox, .timeout = 600);
 
 Test(compare, equal_pixels_pass_however_they_are_stored) {
     expect(0, "", "cugray --compare in.png want.png && cugray --compare - want.png <in.png");

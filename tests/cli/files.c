@@ -9,7 +9,7 @@ static void enter_with_input(void) {
     save("in.png", original);
 }
 
-TestSuite(files, .init = enter_with_input, .fini = leave_sandbox, .timeout = 300);
+TestSuite(files, .init = enter_with_input, .fini = leave_sandbox, .timeout = 600);
 
 Test(files, a_colour_picture_is_replaced_only_with_force) {
     const Span colour[] = {png_plain(1), png_of_kind(20, 4, 4, 1), png_of_kind(26, 4, 4, 1), jpeg_plain(1),

@@ -11,7 +11,7 @@ static void enter_unless_sanitized(void) {
     }
 }
 
-TestSuite(limits, .init = enter_unless_sanitized, .fini = leave_sandbox, .timeout = 300);
+TestSuite(limits, .init = enter_unless_sanitized, .fini = leave_sandbox, .timeout = 600);
 
 static void expect_within_limits(Span file, int status, const char *message) {
     static const char *const routes[] = {"big o.png", "big o.jpg", "--codec stb big o.png",

@@ -141,7 +141,7 @@ Test(options, the_cpu_backend_never_looks_for_the_driver) {
 }
 
 Test(options, a_picture_is_not_written_to_a_terminal) {
-    need_program("script");
+    need_terminal();
     save("in.png", png_plain(1));
     cr_assert(strstr(expect(2, "", "script -qec 'cugray in.png -' /dev/null").out, "terminal"));
     cr_assert(strstr(expect(2, "", "script -qec 'cugray in.png /dev/tty' /dev/null").out, "terminal"));

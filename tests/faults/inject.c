@@ -6,6 +6,7 @@
 // The file named by FAULT_REACHED is created when the Nth operation comes.
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -22,6 +23,9 @@
 static const char *operation;
 static atomic_long countdown;
 
+// What the loader, the CUDA runtime and a sanitizer do before our code runs is not ours to survive.
+static _Thread_local bool in_our_code;
+
 static long number(const char *name) {
     const char *text = getenv(name);
     return text ? strtol(text, NULL, 10) : 0;
@@ -29,15 +33,15 @@ static long number(const char *name) {
 
 int __real_main(int argc, char **argv);
 
-// What the loader and the CUDA runtime allocate before main is not ours to survive.
 int __wrap_main(int argc, char **argv) {
     countdown = number("FAULT_AT");
     operation = getenv("FAULT_IN");
+    in_our_code = true;
     return __real_main(argc, argv);
 }
 
 static bool fails(const char *name, int cause) {
-    if (!operation || strcmp(operation, name) != 0 || --countdown != 0)
+    if (!in_our_code || !operation || strcmp(operation, name) != 0 || --countdown != 0)
         return false;
     const char *reached = getenv("FAULT_REACHED"), *shrunk = getenv("FAULT_SHRINK");
     struct stat status;
@@ -49,6 +53,31 @@ static bool fails(const char *name, int cause) {
         return kill(getpid(), (int)number("FAULT_SIGNAL")) != 0;
     errno = cause;
     return true;
+}
+
+typedef struct {
+    void *(*run)(void *);
+    void *argument;
+} Start;
+
+static void *enter_our_code(void *start) {
+    in_our_code = true;
+    return ((Start *)start)->run(((Start *)start)->argument);
+}
+
+int __real_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                          void *argument);
+
+// A thread's stack counts as an allocation.
+int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                          void *argument) {
+    enum { MOST_STARTING = 256 };
+    static Start starts[MOST_STARTING];
+    static atomic_uint started;
+    Start *start = &starts[started++ % MOST_STARTING];
+    *start = (Start){run, argument};
+    return fails("allocate", EAGAIN) ? EAGAIN
+                                     : __real_pthread_create(thread, attributes, enter_our_code, start);
 }
 
 // Defining the allocator here reaches the shared libraries too. A sanitizer's own comes next, if there is

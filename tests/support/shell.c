@@ -166,3 +166,8 @@ void need_program(const char *name) {
     if (sh("command -v %s", name).status != 0)
         cr_skip_test("%s is not installed", name);
 }
+
+void need_terminal(void) {
+    if (sh("script -qec true /dev/null").status != 0)
+        cr_skip_test("no pseudo-terminal can be made");
+}

@@ -9,6 +9,8 @@
 // Makes an empty folder the current one, puts the built programs on the PATH, and picks the CPU backend.
 void enter_sandbox(void);
 void leave_sandbox(void);
+
+// Give all suites of a program the same timeout: Criterion 2.4 loses track of mixed ones.
 #define SANDBOXED_SUITE(name) TestSuite(name, .init = enter_sandbox, .fini = leave_sandbox, .timeout = 600)
 
 typedef struct {
@@ -46,3 +48,4 @@ const char *source_path(const char *path);
 // The folder of real pictures that CUGRAY_CORPUS names, or ../shared/corpus. Skips the test if it is missing.
 const char *corpus_or_skip(void);
 void need_program(const char *name);
+void need_terminal(void); // one that `script` can make
