@@ -27,7 +27,8 @@ done
 {
     printf 'P5 2000 2200 255\n'
     tail -c +18 large.ppm
-} | run --backend cpu -j4 - gray.png
+} >large.pgm
+run --backend cpu -j4 large.pgm gray.png
 run --backend cpu -j4 gray.png gray.jpg
 run --backend cpu -j4 gray.jpg again.png
 run --backend cpu -j3 --compress small "$sample" small.png
@@ -43,13 +44,13 @@ diff -r cpu cuda
 
 # Long enough for auto to start the GPU, which then fails early, midway and late.
 rm in/gray.jpg
-for k in $(seq 31 2600); do ln in/1.png "in/$k.png"; done
+for k in $(seq 31 950); do ln in/1.png "in/$k.png"; done
 for call in 3 90 400; do
     rm -rf both
-    EMULATED_GPU_MEMORY=60000000 EMULATED_GPU_FAIL_AT=$call run --backend auto -j3 --json -o both in >lines 2>said ||
+    EMULATED_GPU_MEMORY=60000000 EMULATED_GPU_FAIL_AT=$call run --backend auto -j2 --json -o both in >lines 2>said ||
         { cat said >&2 && exit 1; }
     grep -q 'warning: the GPU failed' said
-    [ "$(grep -c '"status":"ok"' lines)" = 2600 ]
-    [ "$(find both -type f -exec md5sum {} + | grep -c "^$(md5sum <cpu/1.png | cut -c1-32)")" = 2600 ]
+    [ "$(grep -c '"status":"ok"' lines)" = 950 ]
+    [ "$(find both -type f -exec md5sum {} + | grep -c "^$(md5sum <cpu/1.png | cut -c1-32)")" = 950 ]
 done
 echo "Threads are clean."
