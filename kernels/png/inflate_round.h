@@ -79,22 +79,6 @@ DEVICE uint32_t settle_segments(InflateShared *shared, uint32_t origin) {
     return shared->first_stopped;
 }
 
-// Most matches in a photograph are short, and reach far back. A warp waits for its longest, so this loop must
-// cost as little as it can.
-DEVICE void write_plain_match(InflateShared *shared, uint32_t first, uint32_t size, uint32_t distance) {
-    Cell *cells = cell_at(shared, first), cell = (Cell)(255 + distance);
-    cells[0] = cells[1] = cells[size - 1] = cell;
-    ROLLED
-    for (uint32_t k = MIN_MATCH; k < size; k += 2)
-        cells[k - 1] = cells[k] = cell;
-}
-
-// Whole within the limits and the ring, from inside the output, and not overlapping itself.
-DEVICE bool is_plain_match(uint32_t first, const Token *match, uint32_t done, uint32_t limit) {
-    return first >= MAX(done, match->value) && match->size <= MIN(limit - first, match->value) &&
-           first % RING_CELLS + match->size <= RING_CELLS;
-}
-
 // Writes the cells from `from` to `to` of a match that starts at `first`. A match may overlap itself; its
 // cells then reach back by a multiple of the distance, to before the match, which keeps chains short.
 DEVICE void write_match(InflateShared *shared, uint32_t first, uint32_t distance, uint32_t from,
@@ -103,7 +87,6 @@ DEVICE void write_match(InflateShared *shared, uint32_t first, uint32_t distance
     bool possible = distance <= first;
     if (!possible)
         team_or(&shared->invalid, 1);
-    ROLLED
     for (uint32_t position = from; position < to; position++) {
         reach += position - first == reach ? distance : 0;
         *cell_at(shared, position) = (Cell)(possible ? 255 + reach : 0);
@@ -119,8 +102,6 @@ DEVICE void write_segment(InflateShared *shared, uint32_t thread, uint32_t base,
         Token token = read_token(shared, position);
         if (token.meaning == MEANS_LITERAL)
             *cell_at(shared, cell) = (Cell)token.value;
-        else if (token.meaning == MEANS_MATCH && is_plain_match(cell, &token, done, limit))
-            write_plain_match(shared, cell, token.size, token.value);
         else if (token.meaning == MEANS_MATCH)
             write_match(shared, cell, token.value, MAX(cell, done), MIN(cell + token.size, limit));
         if (cell + token.size > limit)
