@@ -1,5 +1,6 @@
 #include "base/threads.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 // The default of 8 MB a thread would use up an address-space limit on a machine with many cores.
@@ -12,6 +13,19 @@ typedef struct {
     int lane;
 } Helper;
 
+// Linux may queue a new thread behind its maker for milliseconds, which costs a batch of a dozen files a
+// seventh of its time. Barring it from this core for a moment moves it; then it may run anywhere again.
+static void move_to_another_core(pthread_t thread) {
+    cpu_set_t allowed;
+    int own = sched_getcpu();
+    if (own < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR((size_t)own, &others);
+    if (pthread_setaffinity_np(thread, sizeof others, &others) == 0)
+        pthread_setaffinity_np(thread, sizeof allowed, &allowed);
+}
+
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) != 0)
@@ -19,6 +33,8 @@ bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     bool started = pthread_create(thread, &attributes, run, argument) == 0;
     pthread_attr_destroy(&attributes);
+    if (started)
+        move_to_another_core(*thread);
     return started;
 }
 

@@ -7,6 +7,29 @@
 #include <sched.h>
 #include <stdatomic.h>
 
+typedef struct {
+    atomic_bool all_started;
+    cpu_set_t allowed[4];
+} Placement;
+
+static void note_allowed_cores(void *context, int lane) {
+    Placement *placement = context;
+    if (lane == 0)
+        placement->all_started = true;
+    while (!placement->all_started)
+        sched_yield();
+    sched_getaffinity(0, sizeof(cpu_set_t), &placement->allowed[lane]);
+}
+
+Test(threads, may_run_on_every_core_that_the_process_may) {
+    cpu_set_t before;
+    cr_assert_eq(sched_getaffinity(0, sizeof before, &before), 0);
+    Placement placement = {0};
+    threads_run(4, note_allowed_cores, &placement);
+    for (int lane = 0; lane < 4; lane++)
+        cr_assert(CPU_EQUAL(&placement.allowed[lane], &before), "lane %d", lane);
+}
+
 static bool fail_late_items(void *context, int lane, size_t item, Error *error) {
     (void)context, (void)lane;
     return item < 700 || FAIL(error, "%zu", item);
