@@ -15,7 +15,7 @@ typedef struct {
 static bool settle_unconverted(Run *run, const PlanItem *item, const Task *task) {
     Report report = {0};
     if (plan_item_check(item, &report.error)) {
-        report.skipped = run->batch->skip_existing && path_is_file(item->output);
+        report.skipped = run_skips(run, item);
         if (!report.skipped)
             return false;
     }

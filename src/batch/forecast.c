@@ -1,7 +1,6 @@
 #include "batch/forecast.h"
 
 #include "convert/resident.h"
-#include "io/path.h"
 
 // Starting CUDA and the process's slower exit cost about this much.
 static const double CUDA_OVERHEAD_MS = 350;
@@ -9,7 +8,7 @@ static const double CUDA_OVERHEAD_MS = 350;
 // The GPU takes about twice as long over one file as a core does. It wins by having many in flight.
 enum { GPU_LATENCY_IN_FILES = 2 };
 
-// Looking at a file costs under a hundredth of converting it.
+// Few enough that looking costs a short batch next to nothing.
 enum { MIN_SAMPLES = 4, MAX_SAMPLES = 48, FILES_PER_SAMPLE = 8 };
 
 // One core's time, fitted on a 2 GHz Xeon. It need only be right within a factor of two.
@@ -22,8 +21,7 @@ static double cpu_ms_for(const PngRequest *request) {
 static double cpu_ms_saved(Run *run, const PlanItem *item) {
     Task task = run_task_for(run, item);
     PngRequest request;
-    bool is_skipped = run->batch->skip_existing && path_is_file(item->output);
-    ResidentFile *file = is_skipped ? NULL : resident_open(&task, &request);
+    ResidentFile *file = run_skips(run, item) ? NULL : resident_open(&task, &request);
     if (!file)
         return 0;
     resident_close(file);

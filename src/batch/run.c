@@ -1,5 +1,11 @@
 #include "batch/run.h"
 
+#include "io/path.h"
+
+bool run_skips(const Run *run, const PlanItem *item) {
+    return run->batch->skip_existing && path_is_file(item->output);
+}
+
 Task run_task_for(Run *run, const PlanItem *item) {
     const Batch *batch = run->batch;
     // Each worker has a file of its own. Cores that are left over, or soon will be, help within the files.

@@ -20,6 +20,7 @@ static inline size_t run_items_left(const Run *run) {
     return size - MIN(taken, size);
 }
 
+bool run_skips(const Run *run, const PlanItem *item);
 Task run_task_for(Run *run, const PlanItem *item);
 void run_report(Run *run, const Task *task, const Report *report);
 

@@ -36,3 +36,8 @@ const FilterLoops *filter_loops(void) {
 #endif
     return &filter_loops_portable;
 }
+
+void filter_picture_row(uint32_t filter, const Picture *picture, uint32_t y, uint8_t *residuals) {
+    filter_loops()->filter(filter, picture_row(picture, y), y > 0 ? picture_row(picture, y - 1) : NULL,
+                           pixel_bytes(picture->format), 0, picture_row_bytes(picture), residuals);
+}

@@ -1,6 +1,7 @@
 // The byte-parallel loops of PNG writing, in a portable and a vector form that give the same results.
 #pragma once
 
+#include "base/picture.h"
 #include "codec/png/strip_rules.h"
 
 typedef struct {
@@ -17,6 +18,9 @@ extern const FilterLoops filter_loops_portable;
 extern const FilterLoops filter_loops_avx2;
 
 const FilterLoops *filter_loops(void);
+
+// Writes the residuals of row `y`. The first row has none above it, and takes only None and Sub.
+void filter_picture_row(uint32_t filter, const Picture *picture, uint32_t y, uint8_t *residuals);
 
 // One word of repeats, a byte at a time.
 uint64_t repeats_of_word(const uint8_t *block, size_t size, size_t word);

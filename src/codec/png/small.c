@@ -19,8 +19,7 @@ typedef struct {
 
 static void filter_row(uint32_t filter, const Picture *picture, uint32_t y, uint8_t *out) {
     out[0] = (uint8_t)(y == 0 && filter >= FILTER_UP ? FILTER_SUB : filter);
-    filter_loops()->filter(out[0], picture_row(picture, y), y > 0 ? picture_row(picture, y - 1) : NULL,
-                           pixel_bytes(picture->format), 0, picture_row_bytes(picture), out + 1);
+    filter_picture_row(out[0], picture, y, out + 1);
 }
 
 // The filter with the smallest residuals, as the PNG standard suggests.

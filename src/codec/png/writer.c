@@ -14,15 +14,10 @@ typedef struct {
     uint32_t adler;
 } PngWriter;
 
-static void filter_row(uint32_t filter, const Picture *strip, uint32_t y, uint8_t *residuals) {
-    filter_loops()->filter(filter, picture_row(strip, y), y > 0 ? picture_row(strip, y - 1) : NULL,
-                           pixel_bytes(strip->format), 0, picture_row_bytes(strip), residuals);
-}
-
 static uint32_t sample_cost(uint32_t filter, const Picture *strip, uint8_t *scratch) {
     uint32_t cost = 0;
     for (uint32_t y = 1; y < strip->height; y += FILTER_SAMPLE_SPACING) {
-        filter_row(filter, strip, y, scratch);
+        filter_picture_row(filter, strip, y, scratch);
         cost += filter_loops()->cost(filter, scratch, picture_row_bytes(strip));
     }
     return cost;
@@ -34,7 +29,7 @@ static void filter_strip(const Picture *strip, uint8_t *filtered) {
                       sample_cost(FILTER_PAETH, strip, filtered));
     for (uint32_t y = 0; y < strip->height; y++, filtered += picture_row_bytes(strip) + 1) {
         filtered[0] = (uint8_t)filter_of_row(filter, y);
-        filter_row(filtered[0], strip, y, filtered + 1);
+        filter_picture_row(filtered[0], strip, y, filtered + 1);
     }
 }
 
