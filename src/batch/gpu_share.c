@@ -5,6 +5,9 @@
 
 enum { CHECK_ONE_IN = 256, PAUSE_NS = 200000 };
 
+// Twice what CUDA usually takes to start. A card that has to be woken first can take seconds.
+static const double START_PATIENCE_MS = 700;
+
 static void pause_briefly(void) {
     nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
 }
@@ -47,6 +50,7 @@ bool gpu_share_begin(GpuShare *share, Run *run, Error *error) {
         return !share->wanted || open_engine(share, error);
     // With every file checked on the CPU, the GPU has nothing to win.
     share->wanted = !batch->options->verify && forecast_favours_gpu(run);
+    share->patience_ends_ms = now_ms() + START_PATIENCE_MS;
     if (share->wanted)
         gpu_start(batch->gpu);
     return true;
@@ -76,20 +80,25 @@ static void open_engine_if_started(GpuShare *share) {
         give_up(share, &error);
 }
 
+static bool is_nearly_done(const GpuShare *share) {
+    return run_items_left(share->run) < (size_t)share->run->workers;
+}
+
 // NULL while the CPU has to do the work.
 static Engine *ready_engine(GpuShare *share, int lane) {
     while (share->wanted && !share->engine) {
         open_engine_if_started(share);
-        if (helps_on_cpu(share, lane))
+        if (helps_on_cpu(share, lane) || is_nearly_done(share) || now_ms() > share->patience_ends_ms)
             break;
         pause_briefly();
     }
     return share->wanted ? share->engine : NULL;
 }
 
-// Under `auto` the last few files are the CPU's: it has them done before a new wave could be.
+// Under `auto` the CPU has the last few files done before an idle GPU could. A busy one takes them in its
+// stride, and needs the workers for what it has in flight.
 static bool is_too_late(const GpuShare *share) {
-    return !share->demanded && run_items_left(share->run) < (size_t)share->run->workers;
+    return !share->demanded && is_nearly_done(share) && !engine_is_busy(share->engine);
 }
 
 static Admission await_admission(GpuShare *share, int lane, const PngRequest *request, ResidentFile *file,
@@ -104,12 +113,8 @@ static Admission await_admission(GpuShare *share, int lane, const PngRequest *re
 
 bool gpu_share_offer(GpuShare *share, int lane, const Task *task) {
     Engine *engine = ready_engine(share, lane);
-    if (!engine)
+    if (!engine || is_too_late(share))
         return false;
-    if (is_too_late(share)) {
-        engine_flush(engine);
-        return false;
-    }
     PngRequest request;
     ResidentFile *file = resident_open(task, &request);
     if (!file)

@@ -7,8 +7,9 @@
 
 typedef struct {
     Run *run;
-    bool demanded;      // --backend cuda
-    atomic_bool wanted; // files may yet go to the GPU
+    bool demanded;           // --backend cuda
+    atomic_bool wanted;      // files may yet go to the GPU
+    double patience_ends_ms; // from then on no worker waits for CUDA to start
     _Atomic(Engine *) engine;
     atomic_flag opening, proving;
     atomic_bool trusted; // a file has passed its check

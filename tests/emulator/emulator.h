@@ -6,6 +6,7 @@
 //   EMULATED_GPU_STICKY=1       and so does every later one, as after a fault in a kernel
 //   EMULATED_GPU_ERROR=CODE     with this cudaError_t (default 719, a failed launch)
 //   EMULATED_GPU_DRIVER=V       the driver's version; 0 for none
+//   EMULATED_GPU_NEVER_STARTS=1 the first call does not return
 //   EMULATED_GPU_MEMORY=BYTES   device memory (default 2 GB)
 //   EMULATED_GPU_MISCOMPUTE=1   kernels get one value wrong
 #pragma once

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { ALIGNMENT = 256, POISON = 0xA5 };
 
@@ -77,6 +78,8 @@ cudaError_t cudaDriverGetVersion(int *version) {
 }
 
 cudaError_t cudaGetDeviceCount(int *count) {
+    while (emulator_setting("EMULATED_GPU_NEVER_STARTS", 0))
+        pause();
     *count = 1;
     bool too_old = emulator_setting("EMULATED_GPU_DRIVER", CUDART_VERSION) < CUDART_VERSION;
     return too_old ? cudaErrorInsufficientDriver : emulator_call();

@@ -107,3 +107,9 @@ Test(failures, auto_leaves_cuda_alone_for_a_short_batch) {
     save_long_batch(12);
     expect(0, "", "EMULATED_GPU_FAIL_AT=2 " CUGRAY " --backend auto -j2 -o out in && diff -r cpu out");
 }
+
+Test(failures, auto_does_not_wait_for_a_gpu_that_is_slow_to_start) {
+    save_long_batch(160);
+    expect(0, "160 on cpu",
+           "EMULATED_GPU_NEVER_STARTS=1 " CUGRAY " --backend auto -v -j2 -o out in && diff -r cpu out");
+}
