@@ -44,13 +44,13 @@ diff -r cpu cuda
 
 # Long enough for auto to start the GPU, which then fails early, midway and late.
 rm in/gray.jpg
-for k in $(seq 31 950); do ln in/1.png "in/$k.png"; done
+for k in $(seq 31 1100); do ln in/1.png "in/$k.png"; done
 for call in 3 90 400; do
     rm -rf both
     EMULATED_GPU_MEMORY=60000000 EMULATED_GPU_FAIL_AT=$call run --backend auto -j2 --json -o both in >lines 2>said ||
         { cat said >&2 && exit 1; }
     grep -q 'warning: the GPU failed' said
-    [ "$(grep -c '"status":"ok"' lines)" = 950 ]
-    [ "$(find both -type f -exec md5sum {} + | grep -c "^$(md5sum <cpu/1.png | cut -c1-32)")" = 950 ]
+    [ "$(grep -c '"status":"ok"' lines)" = 1100 ]
+    [ "$(find both -type f -exec md5sum {} + | grep -c "^$(md5sum <cpu/1.png | cut -c1-32)")" = 1100 ]
 done
 echo "Threads are clean."

@@ -3,10 +3,11 @@
 #include "convert/resident.h"
 
 // Starting CUDA and the process's slower exit cost about this much.
-static const double CUDA_OVERHEAD_MS = 350;
+static const double CUDA_OVERHEAD_MS = 400;
 
-// The GPU takes about twice as long over one file as a core does. It wins by having many in flight.
-enum { GPU_LATENCY_IN_FILES = 2 };
+// The GPU's first file, with its check, takes this many times what a core needs. The GPU wins by having many
+// in flight.
+static const double GPU_LATENCY_IN_FILES = 2.5;
 
 // Few enough that looking costs a short batch next to nothing.
 enum { MIN_SAMPLES = 4, MAX_SAMPLES = 48, FILES_PER_SAMPLE = 8 };
@@ -30,7 +31,7 @@ static double cpu_ms_saved(Run *run, const PlanItem *item) {
 
 bool forecast_favours_gpu(Run *run) {
     size_t files = plan_size(run->batch->plan), suited = 0;
-    if (files < MAX((GPU_LATENCY_IN_FILES + 1) * (size_t)run->workers, MIN_SAMPLES))
+    if (files < MIN_SAMPLES || (double)files <= GPU_LATENCY_IN_FILES * run->workers)
         return false;
     size_t samples = MAX(MIN(files / FILES_PER_SAMPLE, MAX_SAMPLES), MIN_SAMPLES);
     double ms = 0;

@@ -5,7 +5,7 @@
 
 enum { CHECK_ONE_IN = 256, PAUSE_NS = 200000 };
 
-// Twice what CUDA usually takes to start. A card that has to be woken first can take seconds.
+// Well over what CUDA usually takes to start. A card that has to be woken first can take seconds.
 static const double START_PATIENCE_MS = 700;
 
 static void pause_briefly(void) {
