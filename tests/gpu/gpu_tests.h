@@ -32,6 +32,7 @@ static inline void save_long_batch(int count) {
     for (uint32_t k = 0; k < 4; k++)
         save(text("source%u", k),
              png_make(image_make(900 + k, 500, 3, 255, TEXTURE_PHOTO, k), (PngStyle){0}));
-    expect(0, "", "mkdir in; for k in $(seq %d); do ln source$((k %% 4)) in/$k.png; done; cugray -o cpu in",
+    expect(0, "",
+           "mkdir -p in; for k in $(seq %d); do ln source$((k %% 4)) in/$k.png; done; cugray -o cpu in",
            count);
 }

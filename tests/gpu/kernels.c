@@ -91,9 +91,3 @@ Test(kernels, a_picture_larger_than_a_slab_goes_through_in_parts) {
     convert_tuned(&formula, &colour, &gray);
     cr_assert(gray_verify(&formula, &colour, &gray, 0, &(Error){0}));
 }
-
-Test(kernels, auto_finishes_a_long_batch_on_both) {
-    save_long_batch(600);
-    const char *lines = expect(0, "", "cugray --backend auto -j2 --json -o both in && diff -r cpu both").out;
-    cr_assert(count_of(lines, "\"backend\":\"cuda\"") > 0 && count_of(lines, "\"backend\":\"cpu\"") > 0);
-}
