@@ -112,8 +112,7 @@ static Image draw(Scene scene, uint32_t width, uint32_t height, uint32_t channel
 static void save(const char *folder, const char *kind, const char *name, Span bytes) {
     char path[4096];
     snprintf(path, sizeof path, "%s/%s/%s", folder, kind, name);
-    FILE *file = fopen(path, "wb");
-    if (!file || fwrite(bytes.data, bytes.size, 1, file) != 1 || fclose(file) != 0) {
+    if (!span_save(path, bytes)) {
         perror(path);
         exit(1);
     }

@@ -1,6 +1,7 @@
 // What the resident PNG kernels work on. docs/gpu-png.md walks through them.
 #pragma once
 
+#include "codec/png/chunk_frame.h"
 #include "codec/png/strip_code.h"
 #include "codec/png/strip_rules.h"
 #include "pixel/formula.h"
@@ -22,8 +23,6 @@ enum {
     INFLATE_SLICE = 2048, // inflated bytes are stored in slices of this size, padded with zeros
     UNFILTER_CHUNK = 48,  // bytes of a row that a thread takes in one step: whole pixels, whatever their size
     UNFILTER_OVERREAD = 64,
-    IDAT_HEAD_BYTES = 8,
-    IDAT_FRAME_BYTES = 12,
 };
 
 // The head of a strip's working space.
@@ -80,6 +79,6 @@ SHARED StripLayout strip_layout(uint32_t size) {
     layout.repeats = layout.filtered + (uint32_t)round_up(size, 64);
     layout.runs = layout.repeats + mask_bytes;
     layout.chunk = layout.runs + mask_bytes;
-    layout.end = (uint32_t)round_up(layout.chunk + stored_block_bytes(size) + 2 * IDAT_FRAME_BYTES, 64);
+    layout.end = (uint32_t)round_up(layout.chunk + stored_block_bytes(size) + 2 * CHUNK_FRAME_BYTES, 64);
     return layout;
 }

@@ -68,17 +68,17 @@ DEVICE uint32_t adler_of_file(const Strip *last) {
 }
 
 DEVICE void complete_chunk(const Strip *strip, uint32_t end) {
-    store_be32(strip->chunk, end - IDAT_HEAD_BYTES);
+    store_be32(strip->chunk, end - CHUNK_HEAD_BYTES);
     store_be32(strip->chunk + CHUNK_LENGTH_BYTES, IDAT_TYPE);
     if (strip->index == 0)
-        store_be16(strip->chunk + IDAT_HEAD_BYTES, ZLIB_HEADER);
+        store_be16(strip->chunk + CHUNK_HEAD_BYTES, ZLIB_HEADER);
     if (strip->last)
         store_be32(strip->chunk + end - ZLIB_TRAILER_BYTES, adler_of_file(strip));
 }
 
 DEVICE void add_earlier_sizes(PackShared *shared, const Strip *strip, uint32_t thread) {
     for (uint32_t index = thread; index < strip->index; index += TEAM)
-        team_add(&shared->offset, summary_of(strip->file, index)->code.bytes + IDAT_FRAME_BYTES +
+        team_add(&shared->offset, summary_of(strip->file, index)->code.bytes + CHUNK_FRAME_BYTES +
                                       (index == 0 ? ZLIB_HEADER_BYTES : 0));
 }
 
@@ -103,6 +103,6 @@ DEVICE void run_pack(PackShared *shared, const PngWave *wave, uint32_t block) {
         if (thread == 0)
             store_be32(output + end, shared->crc);
         if (thread == 0 && strip.last)
-            wave->output_bytes[strip.file - wave->files] = shared->offset + end + 4;
+            wave->output_bytes[strip.file - wave->files] = shared->offset + end + CHUNK_CRC_BYTES;
     }
 }

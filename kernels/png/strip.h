@@ -48,6 +48,6 @@ DEVICE Strip strip_of(const PngWave *wave, uint32_t block) {
     strip.repeats = (uint64_t *)(void *)(space + layout.repeats);
     strip.runs = (uint64_t *)(void *)(space + layout.runs);
     strip.chunk = space + layout.chunk;
-    strip.body_at = IDAT_HEAD_BYTES + (strip.index == 0 ? ZLIB_HEADER_BYTES : 0);
+    strip.body_at = CHUNK_HEAD_BYTES + (strip.index == 0 ? ZLIB_HEADER_BYTES : 0);
     return strip;
 }

@@ -8,7 +8,7 @@
 static void run_task(const Arguments *arguments, const Task *task, Reporter *reporter) {
     Report report = {0};
     if (arguments->skip_existing && strcmp(task->output, "-") != 0 && path_is_file(task->output))
-        report.skipped = task->options->backend != BACKEND_CUDA || gpu_wait(task->gpu, &report.error);
+        report.skipped = meet_demand_for_gpu(task, &report.error);
     else
         (arguments->compare ? compare_file : convert_file)(task, &report);
     if (report.on_gpu)

@@ -42,6 +42,15 @@ typedef struct {
     void *context;
 } Task;
 
+static inline bool demands_gpu(const Task *task) {
+    return task->gpu && task->options->backend == BACKEND_CUDA;
+}
+
+// A GPU that was demanded must be there even if the picture does not need it.
+static inline bool meet_demand_for_gpu(const Task *task, Error *error) {
+    return !demands_gpu(task) || gpu_wait(task->gpu, error);
+}
+
 typedef struct {
     Error error; // STATUS_OK after a success
     bool skipped;

@@ -23,12 +23,3 @@ bool check_pixel_limit(const Picture *shape, const Options *options, Error *erro
 
 // The pixel format that is written for a given input.
 PixelFormat written_format(PixelFormat input, Format output_format, const Options *options);
-
-static inline bool demands_gpu(const Task *task) {
-    return task->gpu && task->options->backend == BACKEND_CUDA;
-}
-
-// A GPU that was demanded must be there even if the picture does not need it.
-static inline bool meet_demand_for_gpu(const Task *task, Error *error) {
-    return !demands_gpu(task) || gpu_wait(task->gpu, error);
-}

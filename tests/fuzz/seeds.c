@@ -13,8 +13,7 @@ static void save(const char *fuzzer, Span bytes) {
     int length = snprintf(path, sizeof path, "%s/%s/", root, fuzzer);
     bool has_folder = path_make_folders(path, &(Error){0});
     snprintf(path + length, sizeof path - (size_t)length, "seed-%d", serial++);
-    FILE *file = has_folder ? fopen(path, "wb") : NULL;
-    if (!file || fwrite(bytes.data, 1, bytes.size, file) != bytes.size || fclose(file) != 0) {
+    if (!has_folder || !span_save(path, bytes)) {
         perror(path);
         exit(1);
     }

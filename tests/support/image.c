@@ -3,6 +3,7 @@
 #include "base/random.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 typedef union Block {
@@ -58,6 +59,14 @@ bool span_equal(Span first, Span second) {
 size_t span_find(Span bytes, const char *needle) {
     const uint8_t *found = memmem(bytes.data, bytes.size, needle, strlen(needle));
     return found ? (size_t)(found - bytes.data) : bytes.size;
+}
+
+bool span_save(const char *path, Span bytes) {
+    FILE *file = fopen(path, "wb");
+    if (!file)
+        return false;
+    bool written = bytes.size == 0 || fwrite(bytes.data, bytes.size, 1, file) == 1;
+    return fclose(file) == 0 && written;
 }
 
 uint32_t roll(uint64_t *seed, uint32_t limit) {

@@ -98,9 +98,7 @@ size_t count_of(const char *haystack, const char *needle) {
 
 void save(const char *path, Span bytes) {
     cr_assert(path_make_folders(text("%.*s.", (int)(path_name(path) - path), path), &(Error){0}));
-    FILE *file = fopen(path, "wb");
-    cr_assert(file && (bytes.size == 0 || fwrite(bytes.data, bytes.size, 1, file) == 1) && fclose(file) == 0,
-              "%s", path);
+    cr_assert(span_save(path, bytes), "%s", path);
 }
 
 Span load(const char *path) {

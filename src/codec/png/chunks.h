@@ -3,10 +3,11 @@
 
 #include "base/picture.h"
 #include "codec/metadata.h"
+#include "codec/png/chunk_frame.h"
 #include "io/input.h"
 
 #define PNG_SIGNATURE "\x89PNG\r\n\x1A\n"
-enum { PNG_SIGNATURE_BYTES = 8, CHUNK_HEAD_BYTES = 8, CHUNK_CRC_BYTES = 4 };
+enum { PNG_SIGNATURE_BYTES = 8 };
 
 typedef enum { PNG_GRAY = 0, PNG_RGB = 2, PNG_PALETTE = 3, PNG_GRAY_ALPHA = 4, PNG_RGBA = 6 } PngColourType;
 

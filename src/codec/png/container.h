@@ -4,7 +4,7 @@
 #include "codec/png/chunks.h"
 #include "io/output.h"
 
-enum { CHUNK_FRAME_BYTES = CHUNK_HEAD_BYTES + CHUNK_CRC_BYTES, PNG_BARE_HEAD_BYTES = 33 };
+enum { PNG_BARE_HEAD_BYTES = 33 };
 
 // Puts length, type and CRC around the `size` bytes at chunk + CHUNK_HEAD_BYTES. Returns the whole length.
 size_t png_seal_chunk(uint8_t *chunk, const char *type, size_t size);
