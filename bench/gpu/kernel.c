@@ -60,14 +60,10 @@ static bool run_size(const Bench *bench, Rig *rig, Error *error) {
 }
 
 bool bench_kernel(const Bench *bench, Error *error) {
-    bool done = gpu_wait(bench->gpu, error);
-    if (done && !bench->json)
+    if (!gpu_wait(bench->gpu, error))
+        return false;
+    if (!bench->json)
         puts(
             "RGB to gray, GB/s read plus written\nsize         plain    tuned      NPP  vector add     copy");
-    for (int size = 0; done && size < SIZE_COUNT; size++) {
-        Rig rig;
-        done = rig_open(&rig, bench_size(size), error) && run_size(bench, &rig, error);
-        rig_close(&rig);
-    }
-    return done;
+    return rig_at_each_size(bench, run_size, error);
 }

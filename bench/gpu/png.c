@@ -63,9 +63,7 @@ static bool upload_files(PngRig *rig, Error *error) {
     for (int k = 0; k < FILES; k++) {
         const Sample *sample = &rig->samples[k % rig->sample_count];
         uint8_t *memory = rig->memory.data + used;
-        rig->files[k] = png_lay_out(&sample->request, memory);
-        rig->files[k].first_strip = rig->wave.strip_count;
-        rig->wave.strip_count += rig->files[k].strip_count;
+        rig->files[k] = png_lay_out(&sample->request, memory, &rig->wave.strip_count);
         rig->megapixels += (double)sample->request.width * sample->request.height / 1e6;
         used += png_device_bytes(&sample->request);
         if (!CUDA_OK(cudaMemcpy(memory, sample->upload.data, sample->upload.size, cudaMemcpyHostToDevice),

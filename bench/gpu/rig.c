@@ -39,6 +39,16 @@ void rig_close(Rig *rig) {
     host_pictures_free(&rig->host);
 }
 
+bool rig_at_each_size(const Bench *bench, bool (*measure)(const Bench *, Rig *, Error *), Error *error) {
+    bool done = true;
+    for (int size = 0; done && size < SIZE_COUNT; size++) {
+        Rig rig;
+        done = rig_open(&rig, bench_size(size), error) && measure(bench, &rig, error);
+        rig_close(&rig);
+    }
+    return done;
+}
+
 bool rig_run_gray(const Rig *rig, uint32_t copy, Error *error) {
     Picture colour = rig_colour(rig, copy), gray = rig_gray(rig, copy);
     return CUDA_OK(launch_gray(rig->launch, &rig->formula, &colour, &gray, NULL), error);

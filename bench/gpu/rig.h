@@ -18,6 +18,8 @@ typedef struct {
 bool rig_open(Rig *rig, Picture shape, Error *error);
 void rig_close(Rig *rig);
 
+bool rig_at_each_size(const Bench *bench, bool (*measure)(const Bench *, Rig *, Error *), Error *error);
+
 Picture rig_colour(const Rig *rig, uint32_t copy);
 Picture rig_gray(const Rig *rig, uint32_t copy);
 

@@ -30,15 +30,11 @@ static bool run_size(const Bench *bench, Rig *rig, Error *error) {
 }
 
 bool bench_transfer(const Bench *bench, Error *error) {
-    bool done = gpu_wait(bench->gpu, error);
-    if (done && !bench->json)
+    if (!gpu_wait(bench->gpu, error))
+        return false;
+    if (!bench->json)
         printf(
             "RGB to gray, ms; starting CUDA took %.0f ms more\nsize        kernel  with copies   CPU core\n",
             gpu_start_ms(bench->gpu));
-    for (int size = 0; done && size < SIZE_COUNT; size++) {
-        Rig rig;
-        done = rig_open(&rig, bench_size(size), error) && run_size(bench, &rig, error);
-        rig_close(&rig);
-    }
-    return done;
+    return rig_at_each_size(bench, run_size, error);
 }

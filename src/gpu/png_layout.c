@@ -46,8 +46,10 @@ size_t png_device_bytes(const PngRequest *request) {
     return fits ? layout_of(request).end : 0;
 }
 
-PngFile png_lay_out(const PngRequest *request, uint8_t *memory) {
+PngFile png_lay_out(const PngRequest *request, uint8_t *memory, uint32_t *wave_strips) {
     Layout layout = layout_of(request);
+    uint32_t first_strip = *wave_strips;
+    *wave_strips += layout.strip_count;
     return (PngFile){
         .palette = request->palette ? memory : NULL,
         .data = memory + layout.data,
@@ -62,6 +64,7 @@ PngFile png_lay_out(const PngRequest *request, uint8_t *memory) {
                  request->width,
                  request->height,
                  {request->gray_channels, 1}},
+        .first_strip = first_strip,
         .strip_count = layout.strip_count,
         .strip_rows = layout.strip_rows,
         .strips = memory + layout.rows,

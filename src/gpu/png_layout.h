@@ -7,5 +7,6 @@
 // The device memory that the file needs, or 0 if it is beyond the kernels' limits.
 size_t png_device_bytes(const PngRequest *request);
 
-// Lays the file out at `memory`, which is aligned as cudaMalloc's is. The caller sets `first_strip`.
-PngFile png_lay_out(const PngRequest *request, uint8_t *memory);
+// Lays the file out at `memory`, which is aligned as cudaMalloc's is. Its strips follow the `*wave_strips`
+// that its wave has so far, and are added to them.
+PngFile png_lay_out(const PngRequest *request, uint8_t *memory, uint32_t *wave_strips);

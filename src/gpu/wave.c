@@ -30,10 +30,7 @@ size_t wave_room(const Wave *wave) {
 
 uint32_t wave_add(Wave *wave, const PngRequest *request, void *ticket) {
     uint32_t number = wave->file_count++;
-    PngFile *file = &wave->manifest->files[number];
-    *file = png_lay_out(request, wave->memory.data + wave->used);
-    file->first_strip = wave->strip_count;
-    wave->strip_count += file->strip_count;
+    wave->manifest->files[number] = png_lay_out(request, wave->memory.data + wave->used, &wave->strip_count);
     wave->used += png_device_bytes(request);
     wave->manifest->output_bytes[number] = 0;
     wave->tickets[number] = ticket;

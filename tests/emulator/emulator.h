@@ -21,6 +21,9 @@ cudaError_t emulator_call(void);
 void emulator_fail_at(long call);
 long emulator_calls(void);
 
+// While the GPU is held, every query finds its work still running.
+void emulator_hold(bool held);
+
 // Memory blocks, streams and events that have not been given back.
 long emulator_resources(void);
 

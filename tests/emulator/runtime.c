@@ -9,6 +9,7 @@
 enum { ALIGNMENT = 256, POISON = 0xA5 };
 
 static atomic_long calls, failing_call = -1, resources, memory_in_use;
+static atomic_bool is_held;
 
 long emulator_setting(const char *name, long fallback) {
     const char *text = getenv(name);
@@ -22,6 +23,10 @@ void emulator_fail_at(long call) {
 
 long emulator_calls(void) {
     return calls;
+}
+
+void emulator_hold(bool held) {
+    is_held = held;
 }
 
 long emulator_resources(void) {
@@ -169,7 +174,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 
 // Every other query finds the work still running.
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
-    return (*(char *)stream ^= 1) & 1 ? emulator_call() : cudaErrorNotReady;
+    return !is_held && (*(char *)stream ^= 1) & 1 ? emulator_call() : cudaErrorNotReady;
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {

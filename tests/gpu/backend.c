@@ -1,6 +1,5 @@
 // The CUDA backend as users meet it.
-#include "batch/batch.h"
-#include "gpu/gpu_tests.h"
+#include "gpu/long_batch.h"
 #include "support/streams.h"
 
 // The emulator takes a thousand times as long over a file.
@@ -98,35 +97,12 @@ Test(backend, files_larger_than_a_pinned_buffer_and_of_mixed_sizes) {
     cr_assert(strstr(expect_same_as_cpu("", "in").err, "(33 decoded and encoded there); 0 rejected"));
 }
 
-static void count_by_backend(void *counts, const char *input, const char *output, const Report *report) {
-    (void)input, (void)output;
-    ((size_t *)counts)[report->on_gpu] += report->error.status == STATUS_OK;
-}
-
-// CUDA is started beforehand: on a busy machine the CPU could otherwise finish the batch first, and rightly.
-Test(backend, auto_shares_a_long_batch_with_a_gpu_that_is_ready) {
+Test(backend, auto_gives_a_long_batch_to_a_gpu_that_is_ready) {
     save("in/for-the-cpu.jpg", jpeg_plain(1));
     save_long_batch(LONG_BATCH);
-    Options options = default_options();
-    options.backend = BACKEND_AUTO;
-    Plan plan = {.rules = {.folder = "both", .shards = 1}};
-    size_t counts[2] = {0};
-    Batch batch = {.plan = &plan,
-                   .options = &options,
-                   .gpu = gpu_create(0),
-                   .jobs = 2,
-                   .on_file = count_by_backend,
-                   .context = counts};
-    BatchSummary summary;
-    Error error = {0};
-    cr_assert(gpu_wait(batch.gpu, &error) && plan_add_argument(&plan, "in", &error) &&
-                  plan_finish(&plan, &error) && batch_run(&batch, &summary, &error),
-              "%s", error.message);
-    cr_assert(counts[false] > 0 && counts[true] > 0 && counts[false] + counts[true] == LONG_BATCH + 1,
-              "%zu on the CPU, %zu on the GPU", counts[false], counts[true]);
-    expect(0, "", "diff -r cpu both");
-    plan_free(&plan);
-    gpu_destroy(batch.gpu);
+    Tally tally = convert_under_auto(tally_file);
+    cr_assert(tally.on_cpu > 0 && tally.on_gpu > 0 && tally.on_cpu + tally.on_gpu == LONG_BATCH + 1,
+              "%zu on the CPU, %zu on the GPU", tally.on_cpu, tally.on_gpu);
 }
 
 Test(backend, originals_are_guarded_on_the_resident_route_too) {

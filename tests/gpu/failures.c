@@ -1,6 +1,6 @@
 // CUDA failures, injected by the emulator.
 #include "emulator.h"
-#include "gpu/gpu_tests.h"
+#include "gpu/long_batch.h"
 #include "pixel/gray.h"
 #include "support/routes.h"
 
@@ -101,6 +101,23 @@ Test(failures, under_auto_the_cpu_finishes_every_file_once) {
         cr_assert(count_of(result.out, "\"ok\"") == FILES && count_of(result.out, "\n") == FILES);
         cr_assert_eq(count_of(result.err, "warning"), 1);
     }
+}
+
+enum { FILES_WHILE_HELD = 60 };
+
+static void tally_and_release(void *tally, const char *input, const char *output, const Report *report) {
+    tally_file(tally, input, output, report);
+    emulator_hold(((Tally *)tally)->on_cpu < FILES_WHILE_HELD);
+}
+
+// The GPU finishes nothing until the CPU has done its part, so a CPU that only waited would hang here.
+Test(failures, under_auto_the_cpu_takes_pngs_while_the_gpu_is_full) {
+    save_long_batch(160);
+    setenv("EMULATED_GPU_MEMORY", "100000000", true);
+    emulator_hold(true);
+    Tally tally = convert_under_auto(tally_and_release);
+    cr_assert(tally.on_cpu >= FILES_WHILE_HELD && tally.on_gpu > 0 && tally.on_cpu + tally.on_gpu == 160,
+              "%zu on the CPU, %zu on the GPU", tally.on_cpu, tally.on_gpu);
 }
 
 Test(failures, auto_leaves_cuda_alone_for_a_short_batch) {

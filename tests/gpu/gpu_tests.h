@@ -26,13 +26,3 @@ static inline void enter_sandbox_with_gpu(void) {
 }
 
 #define GPU_SUITE(name) TestSuite(name, .init = enter_sandbox_with_gpu, .fini = leave_sandbox, .timeout = 900)
-
-// Many links to a few pictures: a batch that is large enough for `auto` to want the GPU.
-static inline void save_long_batch(int count) {
-    for (uint32_t k = 0; k < 4; k++)
-        save(text("source%u", k),
-             png_make(image_make(900 + k, 500, 3, 255, TEXTURE_PHOTO, k), (PngStyle){0}));
-    expect(0, "",
-           "mkdir -p in; for k in $(seq %d); do ln source$((k %% 4)) in/$k.png; done; cugray -o cpu in",
-           count);
-}

@@ -99,7 +99,7 @@ static uint8_t *stage_file(const PngRequest *request, Span stream, PngFile *file
     if (posix_memalign(&memory, 256, png_device_bytes(request)) != 0)
         abort();
     memset(memory, 0xA5, png_device_bytes(request));
-    *file = png_lay_out(request, memory);
+    *file = png_lay_out(request, memory, &(uint32_t){0});
     if (request->palette)
         memcpy(memory, request->palette, PALETTE_BYTES);
     memset((uint8_t *)file->data, 0, round_up(stream.size, 4));
