@@ -58,6 +58,7 @@ DEVICE bool inflate_stream(InflateShared *shared, PngFile *file) {
     if (file->data_bytes < ZLIB_HEADER_BYTES || !zlib_header_is_valid(file->data[0], file->data[1]))
         return false;
     ALONE(shared->invalid = 0)
+    clear_cells(shared, 0, RING_CELLS);
     Cursor cursor = {ZLIB_HEADER_BYTES * 8, 0, 0, FREE_ROUNDS + file->rows_bytes / OUTPUT_BYTES_PER_ROUND};
     if (!inflate_blocks(shared, file, &cursor))
         return false;

@@ -8,26 +8,27 @@ enum { FIXED_LITLEN_SYMBOLS = 288, FIXED_DISTANCE_SYMBOLS = 32 };
 
 typedef enum { CODE_LITLEN, CODE_DISTANCE, CODE_PRECODE } CodeKind;
 
-// What a code word stands for: from the top, a value (16 bits), a Meaning, a number of extra bits to add to
-// the value (4) and the word's own length (4). 0 is a word too long for the lookup table.
+// What a code word stands for: from the top, a value (16 bits), a Meaning (2), the word's own length (6), and
+// its length with the extra bits that follow it and add to the value (8). 0 is a word too long for the lookup
+// table.
 typedef uint32_t Entry;
 typedef enum { MEANS_LITERAL, MEANS_MATCH, MEANS_END, MEANS_NOTHING } Meaning;
 
 DEVICE Entry make_entry(uint32_t value, Meaning meaning, uint32_t extra_bits, uint32_t length) {
-    return value << 16 | (uint32_t)meaning << 8 | extra_bits << 4 | length;
+    return value << 16 | (uint32_t)meaning << 14 | length << 8 | (length + extra_bits);
 }
 
 DEVICE Meaning entry_meaning(Entry entry) {
-    return (Meaning)(entry >> 8 & 3);
+    return (Meaning)(entry >> 14 & 3);
 }
 
 DEVICE uint32_t entry_bits(Entry entry) {
-    return (entry & 15) + (entry >> 4 & 15);
+    return entry & 0xFF;
 }
 
 // `window` starts with the word.
 DEVICE uint32_t entry_value(Entry entry, uint32_t window) {
-    return (entry >> 16) + (window >> (entry & 15) & ((1U << (entry >> 4 & 15)) - 1));
+    return (entry >> 16) + ((window & ~(~0U << (entry & 31))) >> (entry >> 8 & 31));
 }
 
 DEVICE Entry entry_for(CodeKind kind, uint32_t symbol, uint32_t length) {
@@ -64,10 +65,8 @@ DEVICE Entry search_code(const Code *code, const Entry *in_order, uint32_t windo
     return in_order[code->first[length] + ((padded - code->limit[length - 1]) >> (MAX_CODE_BITS - length))];
 }
 
-DEVICE Entry decode_word(const Code *code, const Entry *table, uint32_t lookup_bits, uint32_t window) {
-    Entry entry = table[window & ((1U << lookup_bits) - 1)];
-    return entry ? entry
-                 : search_code(code, table + (1U << lookup_bits), window, lookup_bits + 1, MAX_CODE_BITS);
+DEVICE Entry decode_long_word(const Code *code, const Entry *table, uint32_t lookup_bits, uint32_t window) {
+    return search_code(code, table + (1U << lookup_bits), window, lookup_bits + 1, MAX_CODE_BITS);
 }
 
 // As in zlib, a code must be complete, unless it has no word or a single one of one bit.

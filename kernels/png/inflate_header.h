@@ -26,23 +26,31 @@ DEVICE void set_fixed_lengths(InflateShared *shared) {
     }
 }
 
-// Each length depends on where the one before it ended, so one thread reads them all.
+// Each length depends on where the one before it ended, so one thread reads them all while the team waits.
+// Few are repeats, and the others take the shortest way.
 DEVICE void read_lengths(InflateShared *shared, uint32_t position, uint32_t count) {
     uint32_t previous = 0;
     for (uint32_t filled = 0; filled < count;) {
         uint32_t window = peek(shared, position);
         Entry entry = shared->distance_table[window & ((1 << MAX_PRECODE_BITS) - 1)];
-        uint32_t symbol = entry >> 16, extra_bits = repeat_extra_bits(symbol), repeats = 1;
-        position += entry_bits(entry) + extra_bits;
-        if (symbol >= REPEAT_PREVIOUS)
-            repeats = repeat_base(symbol) + (window >> entry_bits(entry) & ((1U << extra_bits) - 1));
-        if (symbol != REPEAT_PREVIOUS)
-            previous = symbol < REPEAT_PREVIOUS ? symbol : 0;
-        if (filled + repeats > count || (symbol == REPEAT_PREVIOUS && filled == 0)) {
+        uint32_t symbol = entry >> 16;
+        position += entry_bits(entry);
+        if (symbol < REPEAT_PREVIOUS) {
+            shared->lengths[filled++] = (uint8_t)symbol;
+            previous = symbol;
+            continue;
+        }
+        uint32_t extra_bits = repeat_extra_bits(symbol);
+        uint32_t end =
+            filled + repeat_base(symbol) + (window >> entry_bits(entry) & ((1U << extra_bits) - 1));
+        position += extra_bits;
+        previous = symbol == REPEAT_PREVIOUS ? previous : 0;
+        if (end > count || (symbol == REPEAT_PREVIOUS && filled == 0)) {
             shared->invalid = 1;
             break;
         }
-        for (; repeats > 0; repeats--)
+        ROLLED
+        while (filled < end)
             shared->lengths[filled++] = (uint8_t)previous;
     }
     shared->header_end = position;

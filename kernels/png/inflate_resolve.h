@@ -1,21 +1,44 @@
-// Turns cells into bytes, a slice at a time. A thread owns eight cells of the slice. It follows each back
+// Turns cells into bytes, a slice at a time. A thread owns one group of the slice. It follows each cell back
 // until it meets a literal or leaves the slice, where the bytes are in the output already.
 #pragma once
 
 #include "png/inflate_state.h"
 
-enum { CELLS_PER_THREAD = INFLATE_SLICE / TEAM };
-
 DEVICE Cell *cell_at(InflateShared *shared, uint32_t position) {
-    return &shared->ring[position % RING_CELLS];
+    return &shared->ring.cells[position % RING_CELLS];
+}
+
+DEVICE Group *group_at(InflateShared *shared, uint32_t position) {
+    return &shared->ring.groups[position % RING_CELLS / GROUP_CELLS];
+}
+
+// Takes whole slices.
+DEVICE void clear_cells(InflateShared *shared, uint32_t from, uint32_t to) {
+    Group blank;
+    UNROLLED
+    for (uint32_t k = 0; k < GROUP_CELLS; k++)
+        blank.cells[k] = AS_BEFORE;
+    EACH_THREAD (thread) {
+        for (uint32_t slice = from; slice < to; slice += INFLATE_SLICE)
+            *group_at(shared, slice + thread * GROUP_CELLS) = blank;
+    }
+}
+
+DEVICE void fill_group(InflateShared *shared, uint32_t first) {
+    Group group = *group_at(shared, first);
+    UNROLLED
+    for (uint32_t k = 1; k < GROUP_CELLS; k++)
+        group.cells[k] = group.cells[k] == AS_BEFORE ? group.cells[k - 1] : group.cells[k];
+    *group_at(shared, first) = group;
 }
 
 // The output is read only after all eight have been followed, so that those loads overlap.
-DEVICE void resolve_cells(InflateShared *shared, uint8_t *output, uint32_t slice, uint32_t first) {
-    uint32_t sources[CELLS_PER_THREAD], cells[CELLS_PER_THREAD];
+DEVICE void resolve_group(InflateShared *shared, uint8_t *output, uint32_t slice, uint32_t first) {
+    uint32_t sources[GROUP_CELLS], cells[GROUP_CELLS];
+    Group group = *group_at(shared, first);
     UNROLLED
-    for (uint32_t k = 0; k < CELLS_PER_THREAD; k++) {
-        uint32_t source = first + k, cell = *cell_at(shared, source);
+    for (uint32_t k = 0; k < GROUP_CELLS; k++) {
+        uint32_t source = first + k, cell = group.cells[k];
         while (cell > 255 && (source -= cell - 255) >= slice)
             cell = *cell_at(shared, source);
         sources[k] = source;
@@ -23,18 +46,25 @@ DEVICE void resolve_cells(InflateShared *shared, uint8_t *output, uint32_t slice
     }
     uint64_t bytes = 0;
     UNROLLED
-    for (uint32_t k = 0; k < CELLS_PER_THREAD; k++)
+    for (uint32_t k = 0; k < GROUP_CELLS; k++)
         bytes |= (uint64_t)(cells[k] > 255 ? output[sources[k]] : cells[k]) << 8 * k;
     store_64(output + first, bytes);
 }
 
 DEVICE void flush_whole_slices(InflateShared *shared, const PngFile *file, Cursor *cursor) {
     uint8_t *output = file->rows;
-    for (; cursor->flushed + INFLATE_SLICE <= cursor->produced; cursor->flushed += INFLATE_SLICE) {
+    uint32_t from = cursor->flushed, to = cursor->produced / INFLATE_SLICE * INFLATE_SLICE;
+    EACH_THREAD (thread) {
+        for (uint32_t slice = from; slice < to; slice += INFLATE_SLICE)
+            fill_group(shared, slice + thread * GROUP_CELLS);
+    }
+    for (uint32_t slice = from; slice < to; slice += INFLATE_SLICE) {
         EACH_THREAD (thread) {
-            resolve_cells(shared, output, cursor->flushed, cursor->flushed + thread * CELLS_PER_THREAD);
+            resolve_group(shared, output, slice, slice + thread * GROUP_CELLS);
         }
     }
+    clear_cells(shared, from, to);
+    cursor->flushed = to;
 }
 
 // How far cells may be written on the way to `goal` before the ring must be flushed.

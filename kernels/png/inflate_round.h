@@ -8,36 +8,38 @@
 typedef struct {
     Meaning meaning;
     uint32_t bits;
-    uint32_t size;  // bytes of output
-    uint32_t value; // the literal, or the distance
-} Token;
+    uint32_t value; // a literal, a length or a distance
+} Symbol;
 
-DEVICE Token read_token(const InflateShared *shared, uint32_t position) {
+// A match takes two calls, for its length and its distance. So threads at literals and threads in matches run
+// the same instructions, and a warp does not split.
+DEVICE Symbol read_symbol(const InflateShared *shared, uint32_t position, bool is_distance) {
     uint32_t window = peek(shared, position);
-    Entry entry = decode_word(&shared->litlen, shared->litlen_table, LITLEN_LOOKUP_BITS, window);
-    Token token = {entry_meaning(entry), entry_bits(entry), 1, entry >> 16};
-    if (token.meaning != MEANS_MATCH)
-        return token;
-    token.size = entry_value(entry, window);
-    window = peek(shared, position + token.bits);
-    entry = decode_word(&shared->distance, shared->distance_table, DISTANCE_LOOKUP_BITS, window);
-    token.meaning = entry_meaning(entry);
-    token.bits += entry_bits(entry);
-    token.value = entry_value(entry, window);
-    return token;
+    const Entry *table = is_distance ? shared->distance_table : shared->litlen_table;
+    uint32_t mask = is_distance ? (1 << DISTANCE_LOOKUP_BITS) - 1 : (1 << LITLEN_LOOKUP_BITS) - 1;
+    Entry entry = table[window & mask];
+    if (!entry)
+        entry =
+            is_distance
+                ? decode_long_word(&shared->distance, shared->distance_table, DISTANCE_LOOKUP_BITS, window)
+                : decode_long_word(&shared->litlen, shared->litlen_table, LITLEN_LOOKUP_BITS, window);
+    Symbol symbol = {entry_meaning(entry), entry_bits(entry), entry_value(entry, window)};
+    return symbol;
 }
 
 // Finds where the segment ends and how much it makes, if it starts where the thread believes.
 DEVICE void measure_segment(InflateShared *shared, uint32_t thread) {
     uint32_t position = shared->start[thread], size = 0, stop = 0;
-    while (position < (thread + 1) * SEGMENT_BITS) {
-        Token token = read_token(shared, position);
-        position += token.bits;
-        if (token.meaning >= MEANS_END) {
-            stop = token.meaning;
+    bool is_distance = false;
+    while (is_distance || position < (thread + 1) * SEGMENT_BITS) {
+        Symbol symbol = read_symbol(shared, position, is_distance);
+        position += symbol.bits;
+        if (symbol.meaning >= MEANS_END) {
+            stop = symbol.meaning;
             break;
         }
-        size += token.size;
+        is_distance = !is_distance && symbol.meaning == MEANS_MATCH;
+        size += is_distance ? symbol.value - 1 : 1;
     }
     shared->end[thread] = (uint16_t)position;
     shared->stop[thread] = (uint8_t)stop;
@@ -79,37 +81,58 @@ DEVICE uint32_t settle_segments(InflateShared *shared, uint32_t origin) {
     return shared->first_stopped;
 }
 
-// Writes the cells from `from` to `to` of a match that starts at `first`. A match may overlap itself; its
-// cells then reach back by a multiple of the distance, to before the match, which keeps chains short.
-DEVICE void write_match(InflateShared *shared, uint32_t first, uint32_t distance, uint32_t from,
-                        uint32_t to) {
+// The cells of a match that overlaps itself reach back by a multiple of the distance, to before the match,
+// which keeps chains short.
+DEVICE void write_run(InflateShared *shared, uint32_t first, uint32_t distance, uint32_t from, uint32_t to) {
     uint32_t reach = from == first ? distance : ((from - first) / distance + 1) * distance;
-    bool possible = distance <= first;
-    if (!possible)
-        team_or(&shared->invalid, 1);
     for (uint32_t position = from; position < to; position++) {
         reach += position - first == reach ? distance : 0;
-        *cell_at(shared, position) = (Cell)(possible ? 255 + reach : 0);
+        *cell_at(shared, position) = (Cell)(255 + reach);
     }
+}
+
+// Makes the cells from `from` to `to` equal.
+DEVICE void write_alike(InflateShared *shared, Cell cell, uint32_t from, uint32_t to) {
+    *cell_at(shared, from) = cell;
+    ROLLED
+    for (uint32_t group = (from | (GROUP_CELLS - 1)) + 1; group < to; group += GROUP_CELLS)
+        *cell_at(shared, group) = cell;
+}
+
+// Writes what lies between `done` and `limit` of a literal, whose size is 1, or of a match.
+DEVICE void write_token(InflateShared *shared, uint32_t first, uint32_t size, uint32_t value, uint32_t done,
+                        uint32_t limit) {
+    uint32_t from = MAX(first, done), to = MIN(first + size, limit);
+    if (size == 1 || (size <= value && value <= first))
+        write_alike(shared, (Cell)(size == 1 ? value : 255 + value), from, to);
+    else if (value <= first)
+        write_run(shared, first, value, from, to);
+    else
+        team_or(&shared->invalid, 1);
 }
 
 // Writes the segment's cells up to `limit`, and remembers where to go on. Those before `done` are written.
 DEVICE void write_segment(InflateShared *shared, uint32_t thread, uint32_t base, uint32_t done,
                           uint32_t limit) {
-    uint32_t position = shared->start[thread], end = shared->end[thread],
-             cell = base + shared->output[thread];
-    while (position < end && cell < limit) {
-        Token token = read_token(shared, position);
-        if (token.meaning == MEANS_LITERAL)
-            *cell_at(shared, cell) = (Cell)token.value;
-        else if (token.meaning == MEANS_MATCH)
-            write_match(shared, cell, token.value, MAX(cell, done), MIN(cell + token.size, limit));
-        if (cell + token.size > limit)
+    uint32_t token_start = shared->start[thread], position = token_start, end = shared->end[thread];
+    uint32_t cell = base + shared->output[thread], size = 1;
+    while (token_start < end && cell < limit) {
+        Symbol symbol = read_symbol(shared, position, size > 1);
+        position += symbol.bits;
+        if (symbol.meaning >= MEANS_END)
             break;
-        position += token.bits;
-        cell += token.size;
+        if (size == 1 && symbol.meaning == MEANS_MATCH) {
+            size = symbol.value;
+            continue;
+        }
+        write_token(shared, cell, size, symbol.value, done, limit);
+        if (cell + size > limit)
+            break;
+        token_start = position;
+        cell += size;
+        size = 1;
     }
-    shared->start[thread] = (uint16_t)position;
+    shared->start[thread] = (uint16_t)token_start;
     shared->output[thread] = cell - base;
 }
 
@@ -134,8 +157,11 @@ DEVICE bool decode_round(InflateShared *shared, const PngFile *file, Cursor *cur
             if (thread <= last)
                 write_segment(shared, thread, base, cursor->produced, limit);
         }
+        // Cells are missing then, and must not be followed.
+        if (shared->invalid)
+            return false;
         cursor->produced = limit;
         flush_whole_slices(shared, file, cursor);
     }
-    return !shared->invalid;
+    return true;
 }

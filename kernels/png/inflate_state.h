@@ -11,14 +11,27 @@ enum {
     LITLEN_LOOKUP_BITS = 10,
     DISTANCE_LOOKUP_BITS = MAX_PRECODE_BITS,
     RING_CELLS = 16384,
+    GROUP_CELLS = INFLATE_SLICE / TEAM, // a thread's share of a slice
 };
 
 // An output byte that is yet to be resolved: a literal below 256, or else 255 plus how far back its value is.
 typedef uint16_t Cell;
 
+// A cell that nobody has written equals the one before it, which saves writing most of a match. The first
+// cell of a group is always written.
+enum { AS_BEFORE = UINT16_MAX };
+
+// Aligned, so that it moves in one instruction.
+typedef struct __attribute__((aligned(GROUP_CELLS * sizeof(Cell)))) {
+    Cell cells[GROUP_CELLS];
+} Group;
+
 // This just fits the 48 KB that every GPU gives a block.
 typedef struct {
-    Cell ring[RING_CELLS];
+    union {
+        Cell cells[RING_CELLS];
+        Group groups[RING_CELLS / GROUP_CELLS];
+    } ring;
     uint32_t staged[STAGED_WORDS];
 
     // The current deflate block.

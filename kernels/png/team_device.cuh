@@ -3,6 +3,7 @@
 
 #define DEVICE static __device__ __forceinline__
 #define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 
 DEVICE uint32_t team_enter() {
     __syncthreads();

@@ -5,6 +5,7 @@
 
 #define DEVICE static inline
 #define UNROLLED
+#define ROLLED
 
 // Last thread first: code that wrongly leans on a neighbour's work mostly leans on the one before it.
 DEVICE uint32_t team_enter(void) {
