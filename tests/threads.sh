@@ -42,15 +42,19 @@ run --backend cpu -j4 --compare in cpu
 run --backend cuda -j4 -o cuda in
 diff -r cpu cuda
 
-# Long enough for auto to start the GPU, which then fails early, midway and late.
+# So near the GPU's break-even that auto tries the cores.
 rm in/gray.jpg
-for k in $(seq 31 1100); do ln in/1.png "in/$k.png"; done
+for k in $(seq 31 600); do ln in/1.png "in/$k.png"; done
+EMULATED_GPU_DRIVER=0 run --backend auto -j2 -o close in
+
+# Long enough for auto to start the GPU, which then fails early, midway and late.
+for k in $(seq 601 2000); do ln in/1.png "in/$k.png"; done
 for call in 3 90 400; do
     rm -rf both
     EMULATED_GPU_MEMORY=60000000 EMULATED_GPU_FAIL_AT=$call run --backend auto -j2 --json -o both in >lines 2>said ||
         { cat said >&2 && exit 1; }
     grep -q 'warning: the GPU failed' said
-    [ "$(grep -c '"status":"ok"' lines)" = 1100 ]
-    [ "$(find both -type f -exec md5sum {} + | grep -c "^$(md5sum <cpu/1.png | cut -c1-32)")" = 1100 ]
+    [ "$(grep -c '"status":"ok"' lines)" = 2000 ]
+    [ "$(find both -type f -exec md5sum {} + | grep -c "^$(md5sum <cpu/1.png | cut -c1-32)")" = 2000 ]
 done
 echo "Threads are clean."

@@ -1,22 +1,26 @@
 #include "batch/forecast.h"
 
+#include "batch/pace.h"
 #include "convert/resident.h"
 
 // Starting CUDA and the process's slower exit cost about this much.
-static const double CUDA_OVERHEAD_MS = 400;
+static const double CUDA_OVERHEAD_MS = 380;
 
 // The GPU's first file, with its check, takes this many times what a core needs. The GPU wins by having many
 // in flight.
-static const double GPU_LATENCY_IN_FILES = 2.5;
+static const double GPU_LATENCY_IN_FILES = 1.4;
+
+// Cores are taken to be at most this much faster or slower than typical ones.
+static const double PACE_RANGE = 2;
 
 // Few enough that looking costs a short batch next to nothing.
 enum { MIN_SAMPLES = 4, MAX_SAMPLES = 48, FILES_PER_SAMPLE = 8 };
 
-// One core's time, fitted on a 2 GHz Xeon. It need only be right within a factor of two.
-static double cpu_ms_for(const PngRequest *request) {
-    double pixels = (double)request->width * request->height;
-    return ((double)request->data_bytes * 6 + pixels * (request->stored_channels + 2.5)) / 1e6;
-}
+typedef struct {
+    size_t suited[MAX_SAMPLES]; // the sampled items that the GPU would get
+    size_t suited_count;
+    double saved_ms; // by the GPU once it has started, where cores are typical
+} Survey;
 
 // 0 if the GPU would not get the file.
 static double cpu_ms_saved(Run *run, const PlanItem *item) {
@@ -26,13 +30,11 @@ static double cpu_ms_saved(Run *run, const PlanItem *item) {
     if (!file)
         return 0;
     resident_close(file);
-    return cpu_ms_for(&request);
+    return pace_typical_ms(&request);
 }
 
-bool forecast_favours_gpu(Run *run) {
-    size_t files = plan_size(run->batch->plan), suited = 0;
-    if (files < MIN_SAMPLES || (double)files <= GPU_LATENCY_IN_FILES * run->workers)
-        return false;
+static Survey survey_files(Run *run, size_t files) {
+    Survey survey = {0};
     size_t samples = MAX(MIN(files / FILES_PER_SAMPLE, MAX_SAMPLES), MIN_SAMPLES);
     double ms = 0;
     for (size_t k = 0; k < samples; k++) {
@@ -40,8 +42,21 @@ bool forecast_favours_gpu(Run *run) {
         size_t item = k * files / samples + k % (files / samples);
         double saved = cpu_ms_saved(run, &plan_items(run->batch->plan)[item]);
         ms += saved;
-        suited += saved > 0;
+        if (saved > 0)
+            survey.suited[survey.suited_count++] = item;
     }
     double per_worker = (double)files / (double)samples / run->workers;
-    return suited > 0 && ms * per_worker > CUDA_OVERHEAD_MS + GPU_LATENCY_IN_FILES * ms / (double)suited;
+    if (survey.suited_count > 0)
+        survey.saved_ms = ms * per_worker - GPU_LATENCY_IN_FILES * ms / (double)survey.suited_count;
+    return survey;
+}
+
+bool forecast_favours_gpu(Run *run) {
+    size_t files = plan_size(run->batch->plan);
+    if (files < MIN_SAMPLES || (double)files <= GPU_LATENCY_IN_FILES * run->workers)
+        return false;
+    Survey survey = survey_files(run, files);
+    double repaid = survey.saved_ms / CUDA_OVERHEAD_MS;
+    bool is_close = repaid > 1 / PACE_RANGE && repaid < PACE_RANGE;
+    return repaid * (is_close ? pace_measure(run, survey.suited, survey.suited_count) : 1) > 1;
 }

@@ -4,9 +4,9 @@
 
 // The emulator takes a thousand times as long over a file.
 #ifdef EMULATED
-enum { STREAMS = 150, LONG_BATCH = 160 };
+enum { STREAMS = 150 };
 #else
-enum { STREAMS = 3000, LONG_BATCH = 1000 };
+enum { STREAMS = 3000 };
 #endif
 
 GPU_SUITE(backend);

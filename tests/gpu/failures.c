@@ -90,15 +90,14 @@ Test(failures, under_auto_the_cpu_finishes_every_file_once) {
                                            "FAIL_AT=70",
                                            "FAIL_AT=130 EMULATED_GPU_STICKY=1",
                                            "FAIL_AT=260"};
-    enum { FILES = 160 };
-    save_long_batch(FILES);
+    save_long_batch(LONG_BATCH);
     for (size_t k = 0; k < COUNT_OF(troubles); k++) {
         Result result =
             expect(0, "the CPU did the work",
                    "rm -rf out; CUGRAY_TIDY_EXIT=1 EMULATED_GPU_MEMORY=100000000 EMULATED_GPU_%s " CUGRAY
                    " --backend auto --json -j2 -o out in && diff -r cpu out",
                    troubles[k]);
-        cr_assert(count_of(result.out, "\"ok\"") == FILES && count_of(result.out, "\n") == FILES);
+        cr_assert(count_of(result.out, "\"ok\"") == LONG_BATCH && count_of(result.out, "\n") == LONG_BATCH);
         cr_assert_eq(count_of(result.err, "warning"), 1);
     }
 }
@@ -112,11 +111,12 @@ static void tally_and_release(void *tally, const char *input, const char *output
 
 // The GPU finishes nothing until the CPU has done its part, so a CPU that only waited would hang here.
 Test(failures, under_auto_the_cpu_takes_pngs_while_the_gpu_is_full) {
-    save_long_batch(160);
+    save_long_batch(LONG_BATCH);
     setenv("EMULATED_GPU_MEMORY", "100000000", true);
     emulator_hold(true);
     Tally tally = convert_under_auto(tally_and_release);
-    cr_assert(tally.on_cpu >= FILES_WHILE_HELD && tally.on_gpu > 0 && tally.on_cpu + tally.on_gpu == 160,
+    cr_assert(tally.on_cpu >= FILES_WHILE_HELD && tally.on_gpu > 0 &&
+                  tally.on_cpu + tally.on_gpu == LONG_BATCH,
               "%zu on the CPU, %zu on the GPU", tally.on_cpu, tally.on_gpu);
 }
 
@@ -125,8 +125,18 @@ Test(failures, auto_leaves_cuda_alone_for_a_short_batch) {
     expect(0, "", "EMULATED_GPU_FAIL_AT=2 " CUGRAY " --backend auto -j2 -o out in && diff -r cpu out");
 }
 
+Test(failures, damaged_files_in_the_trial_of_the_cores_are_reported_as_ever) {
+    save_long_batch(CLOSE_BATCH);
+    // The first sample is always the first file. The damage lies where the trial reads.
+    Span sound = load("source0");
+    save("in/0.png", span_flip(sound, (size_t)100000 * 8));
+    Result result = expect(1, "in/0.png", "EMULATED_GPU_DRIVER=0 " CUGRAY " --backend auto -j2 -o out in");
+    cr_assert_str_eq(result.err, expect(1, "bad checksum", "cugray -j2 -o again in").err);
+    expect(0, "", "diff -r cpu out");
+}
+
 Test(failures, auto_does_not_wait_for_a_gpu_that_is_slow_to_start) {
-    save_long_batch(160);
-    expect(0, "160 on cpu",
+    save_long_batch(LONG_BATCH);
+    expect(0, text("%d on cpu", LONG_BATCH),
            "EMULATED_GPU_NEVER_STARTS=1 " CUGRAY " --backend auto -v -j2 -o out in && diff -r cpu out");
 }

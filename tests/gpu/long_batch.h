@@ -4,7 +4,11 @@
 #include "batch/batch.h"
 #include "gpu/gpu_tests.h"
 
-// Many links to a few pictures: a batch that is large enough for `auto` to want the GPU.
+// With two workers, `auto` wants the GPU for a LONG_BATCH however fast the cores are, and has to try them to
+// judge a CLOSE_BATCH.
+enum { CLOSE_BATCH = 130, LONG_BATCH = 280 };
+
+// Many links to a few pictures.
 static inline void save_long_batch(int count) {
     for (uint32_t k = 0; k < 4; k++)
         save(text("source%u", k),

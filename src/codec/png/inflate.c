@@ -92,6 +92,10 @@ bool png_inflate(PngInflater *inflater, uint8_t *into, size_t size, Error *error
     return true;
 }
 
+uint64_t png_inflater_bytes_left(const PngInflater *inflater) {
+    return inflater->data.left + inflater->state.avail_in;
+}
+
 bool png_inflater_finish(PngInflater *inflater, Error *error) {
     uint8_t excess;
     uint32_t got;
