@@ -6,9 +6,9 @@
 // Starting CUDA and the process's slower exit cost about this much.
 static const double CUDA_OVERHEAD_MS = 380;
 
-// The GPU's first file, with its check, takes this many times what a core needs. The GPU wins by having many
-// in flight.
-static const double GPU_LATENCY_IN_FILES = 1.4;
+// The GPU's first file, with its check, takes this many times what a typical core needs. The GPU wins by
+// having many in flight.
+static const double GPU_LATENCY_IN_FILES = 1.7;
 
 // Cores are taken to be at most this much faster or slower than typical ones.
 static const double PACE_RANGE = 2;
@@ -19,7 +19,7 @@ enum { MIN_SAMPLES = 4, MAX_SAMPLES = 48, FILES_PER_SAMPLE = 8 };
 typedef struct {
     size_t suited[MAX_SAMPLES]; // the sampled items that the GPU would get
     size_t suited_count;
-    double saved_ms; // by the GPU once it has started, where cores are typical
+    double cpu_ms, gpu_ms; // for all such files, on typical cores; and on the GPU, near its break-even
 } Survey;
 
 // 0 if the GPU would not get the file.
@@ -45,9 +45,8 @@ static Survey survey_files(Run *run, size_t files) {
         if (saved > 0)
             survey.suited[survey.suited_count++] = item;
     }
-    double per_worker = (double)files / (double)samples / run->workers;
-    if (survey.suited_count > 0)
-        survey.saved_ms = ms * per_worker - GPU_LATENCY_IN_FILES * ms / (double)survey.suited_count;
+    survey.cpu_ms = ms * (double)files / (double)samples / run->workers;
+    survey.gpu_ms = CUDA_OVERHEAD_MS + GPU_LATENCY_IN_FILES * ms / (double)MAX(survey.suited_count, 1);
     return survey;
 }
 
@@ -56,7 +55,7 @@ bool forecast_favours_gpu(Run *run) {
     if (files < MIN_SAMPLES || (double)files <= GPU_LATENCY_IN_FILES * run->workers)
         return false;
     Survey survey = survey_files(run, files);
-    double repaid = survey.saved_ms / CUDA_OVERHEAD_MS;
+    double repaid = survey.cpu_ms / survey.gpu_ms;
     bool is_close = repaid > 1 / PACE_RANGE && repaid < PACE_RANGE;
     return repaid * (is_close ? pace_measure(run, survey.suited, survey.suited_count) : 1) > 1;
 }

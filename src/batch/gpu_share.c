@@ -3,7 +3,7 @@
 #include "batch/forecast.h"
 #include "convert/resident.h"
 
-enum { CHECK_ONE_IN = 256, PAUSE_NS = 200000 };
+enum { CHECK_ONE_IN = 256, PAUSE_NS = 200000, HELD_FILES_PER_FEEDER = 8 };
 
 // Well over what CUDA usually takes to start. A card that has to be woken first can take seconds.
 static const double START_PATIENCE_MS = 700;
@@ -101,11 +101,17 @@ static bool is_too_late(const GpuShare *share) {
     return !share->demanded && is_nearly_done(share) && !engine_is_busy(share->engine);
 }
 
+// A GPU that is full with few files, for want of memory, keeps fewer workers busy than are at hand.
+static bool is_spare_while_full(const GpuShare *share, int lane) {
+    return helps_on_cpu(share, lane) ||
+           (!share->demanded && (size_t)lane / 2 > engine_files_held(share->engine) / HELD_FILES_PER_FEEDER);
+}
+
 static Admission await_admission(GpuShare *share, int lane, const PngRequest *request, ResidentFile *file,
                                  EngineSlot *slot) {
     Admission admission;
     while ((admission = engine_admit(share->engine, request, file, slot)) == ADMISSION_LATER &&
-           !helps_on_cpu(share, lane))
+           !is_spare_while_full(share, lane))
         if (!gpu_share_deliver_one(share, lane))
             pause_briefly();
     return admission;

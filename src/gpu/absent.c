@@ -99,6 +99,10 @@ bool engine_is_busy(Engine *engine) {
     abort();
 }
 
+size_t engine_files_held(Engine *engine) {
+    abort();
+}
+
 bool engine_has_failed(Engine *engine, Error *error) {
     abort();
 }

@@ -269,6 +269,15 @@ bool engine_is_busy(Engine *engine) {
     return busy;
 }
 
+size_t engine_files_held(Engine *engine) {
+    size_t files = 0;
+    lock(engine);
+    for (const Wave *wave = engine->waves; wave < engine->waves + WAVES; wave++)
+        files += wave->state == WAVE_FREE ? 0 : wave->file_count;
+    unlock(engine);
+    return files;
+}
+
 bool engine_has_failed(Engine *engine, Error *error) {
     lock(engine);
     bool failed = has_failed(engine);

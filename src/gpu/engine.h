@@ -58,6 +58,10 @@ void engine_release(Engine *engine, EngineSlot slot);
 
 // Whether any admitted file has yet to be collected.
 bool engine_is_busy(Engine *engine);
+
+// The files that hold device memory.
+size_t engine_files_held(Engine *engine);
+
 bool engine_has_failed(Engine *engine, Error *error);
 
 // Stops the engine as a CUDA failure would.

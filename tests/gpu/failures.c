@@ -102,7 +102,7 @@ Test(failures, under_auto_the_cpu_finishes_every_file_once) {
     }
 }
 
-enum { FILES_WHILE_HELD = 60 };
+enum { FILES_WHILE_HELD = LONG_BATCH - 40 }; // the waves hold fewer than the rest
 
 static void tally_and_release(void *tally, const char *input, const char *output, const Report *report) {
     tally_file(tally, input, output, report);
