@@ -42,13 +42,13 @@ run --backend cpu -j4 --compare in cpu
 run --backend cuda -j4 -o cuda in
 diff -r cpu cuda
 
-# So near the GPU's break-even that auto tries the cores.
+# So near the GPU's break-even that auto watches the workers first.
 rm in/gray.jpg
-for k in $(seq 31 600); do ln in/1.png "in/$k.png"; done
-EMULATED_GPU_DRIVER=0 run --backend auto -j2 -o close in
+for k in $(seq 31 900); do ln in/1.png "in/$k.png"; done
+EMULATED_GPU_MEMORY=20000000 EMULATED_GPU_FAIL_AT=200 run --backend auto -j3 -q -o close in
 
 # Long enough for auto to start the GPU, which then fails early, midway and late.
-for k in $(seq 601 2000); do ln in/1.png "in/$k.png"; done
+for k in $(seq 901 2000); do ln in/1.png "in/$k.png"; done
 for call in 3 90 400; do
     rm -rf both
     EMULATED_GPU_MEMORY=60000000 EMULATED_GPU_FAIL_AT=$call run --backend auto -j2 --json -o both in >lines 2>said ||

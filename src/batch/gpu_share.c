@@ -1,6 +1,6 @@
 #include "batch/gpu_share.h"
 
-#include "batch/forecast.h"
+#include "base/threads.h"
 #include "convert/resident.h"
 
 enum { CHECK_ONE_IN = 256, PAUSE_NS = 200000, HELD_FILES_PER_FEEDER = 8 };
@@ -37,26 +37,51 @@ static bool open_engine(GpuShare *share, Error *error) {
     return true;
 }
 
+static void start_if_favoured(GpuShare *share) {
+    if (!forecast_favours_gpu(&share->forecast))
+        return;
+    share->patience_ends_ms = now_ms() + START_PATIENCE_MS;
+    gpu_start(share->run->batch->gpu);
+    share->wanted = true;
+}
+
+static void *observe_and_decide(void *context) {
+    GpuShare *share = context;
+    forecast_observe(&share->forecast);
+    start_if_favoured(share);
+    return NULL;
+}
+
+static void begin_auto(GpuShare *share) {
+    share->forecast = forecast_from_headers(share->run);
+    share->has_observer =
+        forecast_is_close(&share->forecast) && thread_start(&share->observer, observe_and_decide, share);
+    if (!share->has_observer)
+        start_if_favoured(share);
+}
+
 bool gpu_share_begin(GpuShare *share, Run *run, Error *error) {
     const Batch *batch = run->batch;
     *share = (GpuShare){.run = run,
                         .demanded = batch->options->backend == BACKEND_CUDA,
-                        .wanted = batch->gpu && !batch->compare && resident_suits(batch->options) &&
-                                  plan_may_have_png(batch->plan),
                         .opening = ATOMIC_FLAG_INIT,
                         .proving = ATOMIC_FLAG_INIT,
                         .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!share->wanted || share->demanded)
-        return !share->wanted || open_engine(share, error);
+    if (!batch->gpu || batch->compare || !resident_suits(batch->options) || !plan_may_have_png(batch->plan))
+        return true;
+    if (share->demanded) {
+        share->wanted = true;
+        return open_engine(share, error);
+    }
     // With every file checked on the CPU, the GPU has nothing to win.
-    share->wanted = !batch->options->verify && forecast_favours_gpu(run);
-    share->patience_ends_ms = now_ms() + START_PATIENCE_MS;
-    if (share->wanted)
-        gpu_start(batch->gpu);
+    if (!batch->options->verify)
+        begin_auto(share);
     return true;
 }
 
 void gpu_share_end(GpuShare *share, BatchSummary *summary) {
+    if (share->has_observer)
+        pthread_join(share->observer, NULL);
     *summary = (BatchSummary){
         .resident = share->delivered, .rejected = share->rejected, .gpu_error = share->gpu_error};
     summary->gpu_failed =
@@ -65,11 +90,9 @@ void gpu_share_end(GpuShare *share, BatchSummary *summary) {
         engine_close(share->engine);
 }
 
-// Under `auto` some workers convert files themselves while CUDA starts, and whenever the GPU has all it can
-// take. The rest stay at hand: busy cores slow that start, and a worker that is deep in a large file can
-// neither fill a wave nor empty one.
-static bool helps_on_cpu(const GpuShare *share, int lane) {
-    return !share->demanded && lane % 2 == 1;
+// Under `auto` a few workers convert files themselves while CUDA starts. All of them would slow it.
+static bool helps_during_start(const GpuShare *share, int lane) {
+    return !share->demanded && lane % 4 == 1;
 }
 
 // The first worker to find CUDA started opens the engine.
@@ -88,7 +111,7 @@ static bool is_nearly_done(const GpuShare *share) {
 static Engine *ready_engine(GpuShare *share, int lane) {
     while (share->wanted && !share->engine) {
         open_engine_if_started(share);
-        if (helps_on_cpu(share, lane) || is_nearly_done(share) || now_ms() > share->patience_ends_ms)
+        if (helps_during_start(share, lane) || is_nearly_done(share) || now_ms() > share->patience_ends_ms)
             break;
         pause_briefly();
     }
@@ -101,17 +124,18 @@ static bool is_too_late(const GpuShare *share) {
     return !share->demanded && is_nearly_done(share) && !engine_is_busy(share->engine);
 }
 
-// A GPU that is full with few files, for want of memory, keeps fewer workers busy than are at hand.
-static bool is_spare_while_full(const GpuShare *share, int lane) {
-    return helps_on_cpu(share, lane) ||
-           (!share->demanded && (size_t)lane / 2 > engine_files_held(share->engine) / HELD_FILES_PER_FEEDER);
+// Half of the workers stay at hand, since one that is deep in a large file can neither fill a wave nor empty
+// one. Fewer do if the GPU is full with few files, for want of memory.
+static bool helps_while_full(const GpuShare *share, int lane) {
+    return !share->demanded &&
+           (lane % 2 == 1 || (size_t)lane / 2 > engine_files_held(share->engine) / HELD_FILES_PER_FEEDER);
 }
 
 static Admission await_admission(GpuShare *share, int lane, const PngRequest *request, ResidentFile *file,
                                  EngineSlot *slot) {
     Admission admission;
     while ((admission = engine_admit(share->engine, request, file, slot)) == ADMISSION_LATER &&
-           !is_spare_while_full(share, lane))
+           !helps_while_full(share, lane))
         if (!gpu_share_deliver_one(share, lane))
             pause_briefly();
     return admission;

@@ -2,7 +2,7 @@
 // GPU and write its results, so all of this is called from every worker, each with its own lane number.
 #pragma once
 
-#include "batch/run.h"
+#include "batch/forecast.h"
 #include "gpu/engine.h"
 
 typedef struct {
@@ -10,6 +10,9 @@ typedef struct {
     bool demanded;           // --backend cuda
     atomic_bool wanted;      // files may yet go to the GPU
     double patience_ends_ms; // from then on no worker waits for CUDA to start
+    Forecast forecast;
+    pthread_t observer; // decides a close call while the workers run
+    bool has_observer;
     _Atomic(Engine *) engine;
     atomic_flag opening, proving;
     atomic_bool trusted; // a file has passed its check

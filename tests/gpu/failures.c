@@ -4,6 +4,8 @@
 #include "pixel/gray.h"
 #include "support/routes.h"
 
+#include <sched.h>
+
 GPU_SUITE(failures);
 
 Test(failures, each_call_reaches_the_caller_and_frees_what_was_taken) {
@@ -125,14 +127,13 @@ Test(failures, auto_leaves_cuda_alone_for_a_short_batch) {
     expect(0, "", "EMULATED_GPU_FAIL_AT=2 " CUGRAY " --backend auto -j2 -o out in && diff -r cpu out");
 }
 
-Test(failures, damaged_files_in_the_trial_of_the_cores_are_reported_as_ever) {
-    save_long_batch(CLOSE_BATCH);
-    // The first sample is always the first file. The damage lies where the trial reads.
-    Span sound = load("source0");
-    save("in/0.png", span_flip(sound, (size_t)100000 * 8));
-    Result result = expect(1, "in/0.png", "EMULATED_GPU_DRIVER=0 " CUGRAY " --backend auto -j2 -o out in");
-    cr_assert_str_eq(result.err, expect(1, "bad checksum", "cugray -j2 -o again in").err);
-    expect(0, "", "diff -r cpu out");
+// Eight typical cores would beat the GPU, but these eight workers share one. The warning shows that CUDA
+// started.
+Test(failures, auto_starts_the_gpu_when_the_workers_prove_slow) {
+    save_long_batch(LONG_BATCH);
+    expect(0, "warning: the GPU failed",
+           "EMULATED_GPU_FAIL_AT=2 taskset -c %d " CUGRAY " --backend auto -j8 -o out in && diff -r cpu out",
+           sched_getcpu());
 }
 
 Test(failures, auto_does_not_wait_for_a_gpu_that_is_slow_to_start) {

@@ -4,9 +4,8 @@
 #include "batch/batch.h"
 #include "gpu/gpu_tests.h"
 
-// With two workers, `auto` wants the GPU for a LONG_BATCH however fast the cores are, and has to try them to
-// judge a CLOSE_BATCH.
-enum { CLOSE_BATCH = 130, LONG_BATCH = 280 };
+// With two workers, `auto` wants the GPU for this many files however fast the cores are.
+enum { LONG_BATCH = 280 };
 
 // Many links to a few pictures.
 static inline void save_long_batch(int count) {

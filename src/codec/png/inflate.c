@@ -17,6 +17,12 @@ struct PngInflater {
     uint8_t feed[FEED_BYTES];
 };
 
+static _Atomic uint64_t total_compressed, total_inflated;
+
+InflateTotals png_inflate_totals(void) {
+    return (InflateTotals){total_compressed, total_inflated};
+}
+
 static bool fail_too_little(Error *error) {
     return FAIL(error, "the picture data is cut short (truncated)");
 }
@@ -69,6 +75,8 @@ static bool inflate_some(PngInflater *inflater, uint8_t *into, uint32_t size, ui
             return false;
         uint32_t had_in = state->avail_in, had_out = state->avail_out;
         int result = isal_inflate(state);
+        total_compressed += had_in - state->avail_in;
+        total_inflated += had_out - state->avail_out;
         if (result == ISAL_INCORRECT_CHECKSUM)
             return fail_corrupt(inflater, "bad checksum (Adler-32) of the picture data", error);
         if (result != ISAL_DECOMP_OK)
@@ -90,10 +98,6 @@ bool png_inflate(PngInflater *inflater, uint8_t *into, size_t size, Error *error
             return fail_too_little(error) || prefer_crc_error(inflater, error);
     }
     return true;
-}
-
-uint64_t png_inflater_bytes_left(const PngInflater *inflater) {
-    return inflater->data.left + inflater->state.avail_in;
 }
 
 bool png_inflater_finish(PngInflater *inflater, Error *error) {

@@ -9,8 +9,12 @@ typedef struct PngInflater PngInflater;
 bool png_inflater_open(Input *input, const PngInfo *info, PngInflater **inflater, Error *error);
 bool png_inflate(PngInflater *inflater, uint8_t *into, size_t size, Error *error);
 
-// How much of the compressed stream has not been used yet.
-uint64_t png_inflater_bytes_left(const PngInflater *inflater);
-
 // Checks that the stream ends here, and its checksums.
 bool png_inflater_finish(PngInflater *inflater, Error *error);
+
+typedef struct {
+    uint64_t compressed, inflated;
+} InflateTotals;
+
+// The bytes that all inflaters of the process have got through, which shows progress within large files too.
+InflateTotals png_inflate_totals(void);
