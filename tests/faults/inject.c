@@ -22,6 +22,7 @@
 
 static const char *operation;
 static atomic_long countdown;
+static atomic_bool signalled;
 
 // What the loader, the CUDA runtime and a sanitizer do before our code runs is not ours to survive.
 static _Thread_local bool in_our_code;
@@ -49,8 +50,10 @@ static bool fails(const char *name, int cause) {
         mknod(reached, S_IFREG | 0600, 0);
     if (shrunk)
         return stat(shrunk, &status) != 0 || truncate(shrunk, status.st_size / 2) != 0;
-    if (number("FAULT_SIGNAL"))
-        return kill(getpid(), (int)number("FAULT_SIGNAL")) != 0;
+    if (number("FAULT_SIGNAL")) {
+        signalled = kill(getpid(), (int)number("FAULT_SIGNAL")) == 0;
+        return !signalled;
+    }
     errno = cause;
     return true;
 }
@@ -121,7 +124,12 @@ ssize_t __wrap_pread64(int fd, void *into, size_t size, off_t at) {
 }
 
 ssize_t __wrap_write(int fd, const void *from, size_t size) {
-    return fails("write", ENOSPC) ? -1 : __real_write(fd, from, size);
+    if (fails("write", ENOSPC))
+        return -1;
+    // The thread that gets the signal may not run before the others have finished a whole small batch.
+    while (signalled)
+        pause();
+    return __real_write(fd, from, size);
 }
 
 int __wrap_fsync(int fd) {
