@@ -59,9 +59,11 @@ bool plan_add_file(Plan *plan, const char *input, const char *below, Fault fault
     return added;
 }
 
-bool plan_add_argument(Plan *plan, const char *path, Error *error) {
-    return path_is_folder(path) ? plan_add_folder(plan, path, "", error)
-                                : plan_add_file(plan, path, path_name(path), FAULT_NONE, error);
+bool plan_add_argument(Plan *plan, const char *path, bool alone, Error *error) {
+    if (!path_is_folder(path))
+        return plan_add_file(plan, path, path_name(path), FAULT_NONE, error);
+    // The second time, `cugray -o gray *` names its own outputs.
+    return (!alone && plan_writes_to(plan, path)) || plan_add_folder(plan, path, "", error);
 }
 
 typedef struct {

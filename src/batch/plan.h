@@ -43,8 +43,9 @@ static inline size_t plan_size(const Plan *plan) {
 
 // These fail only when the plan as a whole cannot be made. A bad input becomes an item that will fail.
 
-// A file or a folder named on the command line.
-bool plan_add_argument(Plan *plan, const char *path, Error *error);
+// A file or a folder named on the command line. The output folder itself is taken only if it is named
+// `alone`, to be converted in place.
+bool plan_add_argument(Plan *plan, const char *path, bool alone, Error *error);
 
 // The paths in a list, separated by line ends or, with `nul_separated`, by NUL bytes.
 bool plan_add_list(Plan *plan, Span list, bool nul_separated, Error *error);

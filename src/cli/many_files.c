@@ -18,12 +18,9 @@ static bool add_list(Plan *plan, const Arguments *arguments, Error *error) {
 
 static bool make_plan(Plan *plan, const Arguments *arguments, Error *error) {
     int count = arguments->compare ? 1 : arguments->path_count;
-    for (int k = 0; k < count; k++) {
-        // The second time, `cugray -o gray *` names its own outputs. Named alone, DIR is converted in place.
-        bool is_own_output = count > 1 && plan_writes_to(plan, arguments->paths[k]);
-        if (!is_own_output && !plan_add_argument(plan, arguments->paths[k], error))
+    for (int k = 0; k < count; k++)
+        if (!plan_add_argument(plan, arguments->paths[k], count == 1, error))
             return false;
-    }
     return (!arguments->files_from || add_list(plan, arguments, error)) && plan_finish(plan, error);
 }
 

@@ -43,7 +43,7 @@ static inline Tally convert_under_auto(void (*on_file)(void *tally, const char *
                    .context = &tally};
     BatchSummary summary;
     Error error = {0};
-    cr_assert(gpu_wait(batch.gpu, &error) && plan_add_argument(&plan, "in", &error) &&
+    cr_assert(gpu_wait(batch.gpu, &error) && plan_add_argument(&plan, "in", true, &error) &&
                   plan_finish(&plan, &error) && batch_run(&batch, &summary, &error),
               "%s", error.message);
     cr_assert(summary.gpu_error.status == STATUS_OK && summary.rejected == 0, "%s",
