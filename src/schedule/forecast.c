@@ -2,61 +2,95 @@
 
 #include "convert/resident.h"
 
-// Starting CUDA and the process's slower exit cost about this much, unless it has started already.
-static const double CUDA_OVERHEAD_MS = 400;
+// Measured on an H100. The first wave also loads the kernels and takes its memory.
+static const double CUDA_START_MS = 230, FIRST_WAVE_MS = 20, CUDA_EXIT_MS = 140;
+static const double GPU_IN_TYPICAL_CORES = 140;
 
-// The GPU's first file, with its check on several cores, takes this many times what a typical core needs.
-static const double GPU_LATENCY_IN_FILES = 0.6;
+// The first result's check runs on several cores, and gains no more than this by them.
+enum { CHECK_SPEEDUP = 3 };
+
+// Workers end their last files at different times. This part of a file's time is lost by that.
+static const double TAIL_IN_FILES = 0.4;
 
 // Cores are taken to be at most this much faster or slower than typical ones.
 static const double SPEED_RANGE = 2;
 
-// Few enough that looking costs a short batch next to nothing.
-enum { MIN_SAMPLES = 4, MAX_SAMPLES = 48, FILES_PER_SAMPLE = 8 };
+// Few enough that looking costs a short batch next to nothing. Some formats are read whole for a look.
+enum { MIN_SAMPLES = 4, MAX_SAMPLES = 48, FILES_PER_SAMPLE = 8, MAX_SAMPLED_BYTES = 16 << 20 };
 
-// At first the workers are starting and touching new memory. Watching for longer would delay the GPU too
-// much.
-static const double SETTLE_MS = 7, WATCH_MS = 18;
+// At first the workers are starting and touching new memory. The GPU is delayed by as long as they are
+// watched.
+static const double SETTLE_MS = 7, WATCH_MS = 9;
 
-// 0 if the GPU would not get the file.
-static double work_saved(const Queue *queue, size_t item) {
+typedef struct {
+    size_t files, suited, held_bytes;
+    double typical_ms; // of those that suit the GPU
+} Sample;
+
+static void add_to_sample(Sample *sample, const Queue *queue, size_t item) {
     const Batch *batch = queue->batch;
+    sample->files++;
     Job *job = resident_may_take(batch->likely_codec(batch->context, item), batch->options)
                    ? batch->sample(batch->context, item)
                    : NULL;
     if (!job)
-        return 0;
-    ResidentFile *file = resident_held_bytes(job) <= queue_unclaimed_bytes(queue) ? resident_open(job) : NULL;
-    double ms = file ? resident_typical_ms(file) : 0;
-    if (file)
+        return;
+    size_t held_bytes = resident_held_bytes(job);
+    ResidentFile *file = held_bytes <= queue_unclaimed_bytes(queue) ? resident_open(job) : NULL;
+    if (file) {
+        sample->suited++;
+        sample->held_bytes += held_bytes;
+        sample->typical_ms += resident_typical_ms(file);
         resident_close(file);
+    }
     batch->close(batch->context, job, NULL);
-    return ms;
+}
+
+// Steps of the golden ratio cover the batch evenly wherever they stop, and do not fall in with names that
+// alternate by kind.
+static Sample take_sample(const Queue *queue) {
+    size_t files = queue->batch->count, most = MAX(MIN(files / FILES_PER_SAMPLE, MAX_SAMPLES), MIN_SAMPLES);
+    Sample sample = {0};
+    while (sample.files < most && (sample.suited < MIN_SAMPLES || sample.held_bytes < MAX_SAMPLED_BYTES)) {
+        uint32_t fraction = (uint32_t)sample.files * 0x9E3779B9u;
+        add_to_sample(&sample, queue, (size_t)(fraction / 0x1p32 * (double)files));
+    }
+    return sample;
+}
+
+// Fewer files than threads share those, and have no tail.
+static double cpu_ms_for(const Forecast *forecast, const Batch *batch, double work_ms) {
+    double tail_ms = TAIL_IN_FILES * forecast->file_ms * MIN((double)batch->count / batch->threads, 1);
+    return work_ms / batch->threads + tail_ms;
 }
 
 Forecast forecast_from_headers(Queue *queue) {
-    size_t files = queue->batch->count, suited = 0;
-    double overhead_ms = gpu_state(queue->batch->gpu) == GPU_READY ? 0 : CUDA_OVERHEAD_MS;
-    if (files < MIN_SAMPLES || (double)files <= GPU_LATENCY_IN_FILES * queue->workers)
-        return (Forecast){.gpu_ms = overhead_ms};
-    size_t samples = MAX(MIN(files / FILES_PER_SAMPLE, MAX_SAMPLES), MIN_SAMPLES);
-    double ms = 0;
-    for (size_t k = 0; k < samples; k++) {
-        // The offset within each stretch varies, so that names that alternate by kind are all seen.
-        size_t item = k * files / samples + k % (files / samples);
-        double saved = work_saved(queue, item);
-        ms += saved;
-        suited += saved > 0;
+    const Batch *batch = queue->batch;
+    Sample sample = batch->count >= MIN_SAMPLES ? take_sample(queue) : (Sample){0};
+    if (sample.suited == 0)
+        return (Forecast){0};
+    Forecast forecast = {.work = sample.typical_ms * (double)batch->count / (double)sample.files,
+                         .file_ms = sample.typical_ms / (double)sample.suited};
+    forecast.cpu_ms = cpu_ms_for(&forecast, batch, forecast.work);
+    forecast.first_ms = forecast.file_ms / MIN(batch->threads, CHECK_SPEEDUP);
+    // Half of the workers go on converting beside the GPU.
+    forecast.rest_ms = forecast.work / (GPU_IN_TYPICAL_CORES + batch->threads / 2.0);
+    if (gpu_state(batch->gpu) != GPU_READY) {
+        forecast.start_ms = CUDA_START_MS;
+        forecast.first_ms += FIRST_WAVE_MS;
+        forecast.exit_ms = CUDA_EXIT_MS;
     }
-    double work = ms * (double)files / (double)samples;
-    return (Forecast){.work = work,
-                      .cpu_ms = work / queue->workers,
-                      .gpu_ms = overhead_ms + GPU_LATENCY_IN_FILES * ms / (double)MAX(suited, 1)};
+    return forecast;
 }
 
-bool forecast_is_close(const Forecast *forecast) {
-    return forecast->cpu_ms * SPEED_RANGE > forecast->gpu_ms &&
-           forecast->cpu_ms < forecast->gpu_ms * SPEED_RANGE;
+static double gpu_ms(const Forecast *forecast) {
+    return forecast->start_ms + forecast->first_ms + forecast->rest_ms + forecast->exit_ms;
+}
+
+// Every worker that is watched has begun a file, and should be done with it when CUDA is up.
+bool forecast_is_worth_watching(const Forecast *forecast) {
+    return forecast->cpu_ms * SPEED_RANGE > gpu_ms(forecast) &&
+           forecast->cpu_ms < gpu_ms(forecast) * SPEED_RANGE && forecast->file_ms < forecast->start_ms;
 }
 
 void forecast_observe(Forecast *forecast, const Queue *queue) {
@@ -65,8 +99,15 @@ void forecast_observe(Forecast *forecast, const Queue *queue) {
     double start = clock->now_ms();
     uint64_t before = queue->meter;
     clock->sleep_ms(WATCH_MS);
-    double done_ms = (double)(queue->meter - before) / 1e6;
+    uint64_t after = queue->meter;
     // A batch that opens with other kinds of file tells nothing.
-    if (done_ms > 0)
-        forecast->cpu_ms = forecast->work / done_ms * (clock->now_ms() - start);
+    if (after == before)
+        return;
+    double slowness = (clock->now_ms() - start) * queue->batch->threads / ((double)(after - before) / 1e6);
+    forecast->file_ms *= slowness;
+    forecast->cpu_ms = cpu_ms_for(forecast, queue->batch, (forecast->work - (double)after / 1e6) * slowness);
+}
+
+bool forecast_favours_gpu(const Forecast *forecast) {
+    return forecast->cpu_ms > gpu_ms(forecast);
 }

@@ -2,11 +2,9 @@
 
 #include "convert/resident.h"
 
-// The CPU has the last few files done before an idle GPU could. A busy one takes them in its stride, and
-// needs the workers for what it has in flight.
+// A busy GPU takes the last few files in its stride, and needs the workers for what it has in flight.
 static bool is_too_late(const GpuStartup *startup) {
-    return !startup->demanded && queue_is_nearly_done(startup->queue) &&
-           engine_status(startup->engine).uncollected == 0;
+    return gpu_startup_is_too_late(startup) && engine_status(startup->engine).uncollected == 0;
 }
 
 // Half of the workers stay at hand, since one that is deep in a large file can neither fill a wave nor empty

@@ -66,7 +66,7 @@ static void open_engine_if_started(GpuStartup *startup) {
 static void start_if_favoured(GpuStartup *startup) {
     if (!forecast_favours_gpu(&startup->forecast))
         return;
-    startup->patience_ends_ms = startup->queue->clock->now_ms() + START_PATIENCE_MS;
+    startup->begun_ms = startup->queue->clock->now_ms();
     gpu_start(startup->queue->batch->gpu);
     startup->wanted = true;
     open_engine_if_started(startup);
@@ -81,7 +81,7 @@ static void *observe_and_decide(void *context) {
 
 static void begin_auto(GpuStartup *startup) {
     startup->forecast = forecast_from_headers(startup->queue);
-    startup->has_observer = forecast_is_close(&startup->forecast) &&
+    startup->has_observer = forecast_is_worth_watching(&startup->forecast) &&
                             thread_start(&startup->observer, observe_and_decide, startup);
     if (!startup->has_observer)
         start_if_favoured(startup);
@@ -111,17 +111,25 @@ void gpu_startup_end(GpuStartup *startup) {
         engine_close(startup->engine);
 }
 
-// A few workers convert files themselves while CUDA starts. All of them would slow it.
-static bool helps_during_start(int worker) {
-    return worker % 4 == 1;
+bool gpu_startup_is_too_late(const GpuStartup *startup) {
+    return !startup->demanded && queue_is_nearly_done(startup->queue) &&
+           startup->forecast.file_ms <= startup->forecast.first_ms;
+}
+
+// A few workers convert files themselves while CUDA starts. All of them would slow it. None takes a file that
+// would end after the GPU's last one.
+static bool helps_during_start(const Forecast *forecast, int worker, double waited_ms) {
+    double gpu_needs_ms = MAX(forecast->start_ms - waited_ms, 0) + forecast->first_ms + forecast->rest_ms;
+    return worker % 4 == 1 && forecast->file_ms < gpu_needs_ms;
 }
 
 Engine *gpu_startup_engine(GpuStartup *startup, int worker) {
     const Queue *queue = startup->queue;
     while (startup->wanted && !startup->engine) {
         open_engine_if_started(startup);
-        if (helps_during_start(worker) || queue_is_nearly_done(queue) ||
-            queue->clock->now_ms() > startup->patience_ends_ms)
+        double waited_ms = queue->clock->now_ms() - startup->begun_ms;
+        if (helps_during_start(&startup->forecast, worker, waited_ms) || gpu_startup_is_too_late(startup) ||
+            waited_ms > START_PATIENCE_MS)
             break;
         queue_pause(queue);
     }

@@ -21,7 +21,7 @@ typedef struct {
 
     // Only the thread that decides writes these, before it sets `wanted`.
     Forecast forecast;
-    double patience_ends_ms; // from then on no worker waits for CUDA to start
+    double begun_ms; // when it told CUDA to start
 
     pthread_t observer;
     bool has_observer;
@@ -36,6 +36,9 @@ void gpu_startup_end(GpuStartup *startup);
 
 // The engine, or NULL if this worker's next file is for the CPU. It may wait while CUDA starts.
 Engine *gpu_startup_engine(GpuStartup *startup, int worker);
+
+// Whether so little is left that the workers would have it done before an idle GPU's first result.
+bool gpu_startup_is_too_late(const GpuStartup *startup);
 
 // Gives the GPU up if the engine has failed, and returns why; otherwise STATUS_OK.
 Error gpu_startup_notice_failure(GpuStartup *startup);

@@ -3,6 +3,8 @@
 #include "schedule/gpu_startup.h"
 #include "support/routes.h"
 
+#include <fcntl.h>
+
 GPU_SUITE(schedule);
 
 static Queue queue;
@@ -17,15 +19,20 @@ static void pass_time(double ms) {
     queue.meter += (uint64_t)(ms * speed * 1e6);
 }
 
-// Every item is the same picture, for which a typical core needs about 5.5 ms.
+// Every item is the same picture, for which a typical core needs about 5.5 ms, unless `is_other` says so.
 static Span picture;
+static bool (*is_other)(size_t item);
+static size_t opened;
 
 static Job *open_job(void *context, size_t item) {
-    (void)context, (void)item;
+    (void)context;
+    opened++;
     Source *source = scratch(sizeof *source);
     Sink *sink = scratch(sizeof *sink);
     Job *job = scratch(sizeof *job);
-    *source = source_of_memory(picture);
+    int fd = open(is_other && is_other(item) ? "other" : "picture", O_RDONLY);
+    cr_assert(source_of_descriptor(source, fd, &(Error){0}));
+    source->owns_fd = true;
     *sink = (Sink){0};
     *job = (Job){.source = source, .sink = sink, .options = queue.batch->options};
     return job;
@@ -34,6 +41,7 @@ static Job *open_job(void *context, size_t item) {
 static void close_job(void *context, Job *job, const Report *report) {
     (void)context;
     cr_assert(!report || report->error.status == STATUS_OK);
+    source_close(job->source);
     sink_close(job->sink);
 }
 
@@ -49,6 +57,8 @@ static void make_queue(double typical_ms) {
     static Batch batch;
     if (!picture.data)
         picture = png_make(image_make(1000, 1000, 3, 255, TEXTURE_FLAT, 1), (PngStyle){0});
+    save("picture", picture);
+    save("other", (Span){(const uint8_t *)"GIF89a", 6});
     options = default_options();
     batch = (Batch){.count = (size_t)(typical_ms * 2 / 5.5),
                     .options = &options,
@@ -85,6 +95,50 @@ Test(schedule, a_close_call_goes_by_the_workers_real_speed) {
     cr_assert_not(starts_gpu(600, 2));
 }
 
+Test(schedule, files_that_would_outlast_the_start_of_cuda_are_not_begun_for_a_look) {
+    Forecast forecast = {.file_ms = 130, .cpu_ms = 600, .start_ms = 230, .first_ms = 100, .exit_ms = 140};
+    cr_assert(forecast_is_worth_watching(&forecast));
+    forecast.file_ms = 500;
+    cr_assert_not(forecast_is_worth_watching(&forecast));
+}
+
+Test(schedule, what_the_workers_have_done_while_watched_is_not_left_to_do) {
+    make_queue(300);
+    Forecast forecast = forecast_from_headers(&queue), typical = forecast;
+    speed = 1; // for two workers
+    forecast_observe(&forecast, &queue);
+    cr_assert_float_eq(forecast.file_ms, 2 * typical.file_ms, 0.01);
+    cr_assert_float_eq(forecast.cpu_ms, 2 * typical.cpu_ms - time_ms, 0.1);
+    gpu_destroy(queue.batch->gpu);
+}
+
+static bool is_odd(size_t item) {
+    return item % 2;
+}
+
+static bool is_in_first_half(size_t item) {
+    return item < queue.batch->count / 2;
+}
+
+Test(schedule, a_batch_of_two_kinds_is_judged_by_both_however_they_are_sorted) {
+    make_queue(3000);
+    double whole = forecast_from_headers(&queue).work;
+    is_other = is_odd;
+    cr_assert_float_eq(forecast_from_headers(&queue).work / whole, 0.5, 0.15);
+    is_other = is_in_first_half;
+    cr_assert_float_eq(forecast_from_headers(&queue).work / whole, 0.5, 0.05);
+    gpu_destroy(queue.batch->gpu);
+}
+
+Test(schedule, few_files_are_looked_at_where_that_means_reading_much) {
+    picture = jpeg_make(image_make(1000, 1000, 3, 255, TEXTURE_NOISE, 1), (JpegStyle){0});
+    make_queue(3000);
+    ((Options *)queue.batch->options)->quality = 90;
+    cr_assert_gt(forecast_from_headers(&queue).work, 0);
+    cr_assert(opened >= 4 && opened * picture.size < 10 << 20, "%zu of %zu bytes", opened, picture.size);
+    gpu_destroy(queue.batch->gpu);
+}
+
 Test(schedule, workers_that_show_no_progress_are_taken_as_typical) {
     cr_assert_not(starts_gpu(300, 0));
     cr_assert(starts_gpu(600, 0));
@@ -111,19 +165,45 @@ Test(schedule, jpegs_count_as_work_for_the_gpu_unless_they_are_only_copied) {
     cr_assert(queue_take(&queue, &job));
     queue_run_on_host(&queue, job);
     cr_assert_float_eq((double)queue.meter / 1e6, each_ms, 0.01);
-    cr_assert_float_eq(each_ms, 3.5, 1.5);
+    cr_assert_float_eq(each_ms, 5, 1.5);
     gpu_destroy(queue.batch->gpu);
 }
 
-// The GPU is not destroyed, as that would wait for its start.
-Test(schedule, workers_wait_for_a_slow_start_only_so_long_and_some_not_at_all) {
+// The GPU is never destroyed, as that would wait for its start.
+static void begin_endless_start(GpuStartup *startup) {
     setenv("EMULATED_GPU_NEVER_STARTS", "1", true);
     make_queue(1200);
+    cr_assert(gpu_startup_begin(startup, &queue, &(Error){0}));
+}
+
+Test(schedule, workers_wait_for_a_slow_start_only_so_long_and_some_not_at_all) {
     GpuStartup startup;
-    cr_assert(gpu_startup_begin(&startup, &queue, &(Error){0}));
+    begin_endless_start(&startup);
     cr_assert(!gpu_startup_engine(&startup, 1) && time_ms == 0);
     cr_assert_null(gpu_startup_engine(&startup, 0));
     cr_assert_float_eq(time_ms, 700, 1);
+    cr_assert_null(gpu_startup_engine(&startup, 0));
+    cr_assert_float_eq(time_ms, 700, 1);
+    gpu_startup_end(&startup);
+}
+
+Test(schedule, no_worker_begins_a_file_that_would_end_after_the_gpus_last) {
+    GpuStartup startup;
+    begin_endless_start(&startup);
+    startup.forecast.file_ms = 150;
+    cr_assert(!gpu_startup_engine(&startup, 1) && time_ms == 0);
+    pass_time(150);
+    cr_assert_null(gpu_startup_engine(&startup, 1));
+    cr_assert_float_eq(time_ms, 700, 1);
+    gpu_startup_end(&startup);
+}
+
+Test(schedule, the_last_files_wait_for_the_gpu_only_if_they_are_large) {
+    GpuStartup startup;
+    begin_endless_start(&startup);
+    queue.next_item = queue.batch->count - 1;
+    cr_assert(!gpu_startup_engine(&startup, 0) && time_ms == 0);
+    startup.forecast.file_ms = 150;
     cr_assert_null(gpu_startup_engine(&startup, 0));
     cr_assert_float_eq(time_ms, 700, 1);
     gpu_startup_end(&startup);

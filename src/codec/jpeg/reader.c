@@ -32,10 +32,10 @@ static bool leave_to_library(JpegReader *reader, uint32_t rows_done, Error *erro
            jpeg_decoder_read(&reader->decoder, unused, 0, rows_done, error);
 }
 
-// Fitted on a 2 GHz Xeon.
+// Fitted on a 2 GHz Xeon with all its cores busy.
 double jpeg_typical_ns(const Reader *reader) {
-    double per_pixel = has_colour(reader->shape.format) ? 5 : 3;
-    return (double)((const JpegReader *)reader)->file.size * 11 +
+    double per_pixel = has_colour(reader->shape.format) ? 7.5 : 4.5;
+    return (double)((const JpegReader *)reader)->file.size * 16 +
            per_pixel * reader->shape.width * reader->shape.height;
 }
 

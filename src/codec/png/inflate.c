@@ -26,7 +26,7 @@ struct PngInflater {
     uint8_t feed[FEED_BYTES];
 };
 
-// Fitted on a 2 GHz Xeon.
+// Fitted on a 2 GHz Xeon with all its cores busy, between its times with AVX-512 and without.
 double png_typical_ns(const PngInfo *info) {
     return (double)info->data_bytes * 6 + (double)png_inflated_bytes(info) * 1.8;
 }
