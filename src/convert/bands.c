@@ -29,6 +29,7 @@ typedef struct {
     Writer *writer;
     uint32_t band_rows;
     Worker *workers;
+    const atomic_bool *called_off;
 } Bands;
 
 static Worker *enter(const Bands *bands, int worker) {
@@ -94,6 +95,11 @@ static bool apply_recipe(const Recipe *recipe, Worker *worker, Error *error) {
 
 static bool fetch(void *context, int worker_number, size_t item, Error *error) {
     const Bands *bands = context;
+    if (bands->called_off && *bands->called_off) {
+        error_set(error, STATUS_FILE, "the conversion was called off");
+        error->called_off = true;
+        return false;
+    }
     Worker *worker = enter(bands, worker_number);
     Band *band = &worker->band;
     band->first_row = (uint32_t)item * bands->band_rows;
@@ -171,6 +177,9 @@ static bool run_started(Reader *reader, const Recipe *recipe, Writer *writer, in
                         Error *error) {
     uint32_t band_rows = writer->band_rows ? writer->band_rows : strip_rows(reader->shape.width);
     Bands bands = {.reader = reader, .recipe = recipe, .writer = writer, .band_rows = band_rows};
+    // If it was called off before now, the reader may have done most of its work already.
+    if (recipe && recipe->called_off && !*recipe->called_off)
+        bands.called_off = recipe->called_off;
     return run_bands(bands, count_workers(reader, threads), timings, error) &&
            timed(reader->steps->finish, reader, timings, error);
 }

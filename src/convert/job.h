@@ -7,6 +7,8 @@
 #include "gpu/gpu.h"
 #include "pixel/gray.h"
 
+#include <stdatomic.h>
+
 typedef enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU } Backend;
 typedef enum { ALPHA_KEEP, ALPHA_FLATTEN, ALPHA_DROP } AlphaRule;
 
@@ -47,6 +49,9 @@ typedef struct {
     int threads;       // 0, unless comparing: all usable cores, if the picture is worth counting them
     Budget *budget;    // NULL for no limit
     WorkMeter *meter;  // or NULL
+    // If this turns true while rows are being converted, a job that could start over stops, with an error
+    // that says so. Or NULL.
+    const atomic_bool *called_off;
 } Job;
 
 static inline bool demands_gpu(const Job *job) {

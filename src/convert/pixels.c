@@ -16,6 +16,10 @@ typedef struct {
     MemoryReader from_colour, from_stored;
 } Frame;
 
+static bool can_start_over(const Job *job) {
+    return job->source->seekable && !job->sink->is_stream;
+}
+
 static Recipe recipe_for(const Conversion *conversion) {
     const Options *options = conversion->job->options;
     PixelFormat input = conversion->reader->shape.format;
@@ -24,6 +28,7 @@ static Recipe recipe_for(const Conversion *conversion) {
         .verify = options->verify,
         .format = format_after(conversion->steps, input),
         .background = background_for(conversion->steps, options),
+        .called_off = can_start_over(conversion->job) ? conversion->job->called_off : NULL,
     };
 }
 

@@ -15,8 +15,11 @@ static const double TAIL_IN_FILES = 0.4;
 // Cores are taken to be at most this much faster or slower than typical ones.
 static const double SPEED_RANGE = 2;
 
-// Few enough that looking costs a short batch next to nothing. Some formats are read whole for a look.
-enum { MIN_SAMPLES = 4, MAX_SAMPLES = 48, FILES_PER_SAMPLE = 8, MAX_SAMPLED_BYTES = 16 << 20 };
+// With no more files than this, the GPU's first result comes too late.
+enum { TOO_FEW_FILES = 3 };
+
+// Some formats are read whole for a look. A few of those tell enough, if they are large.
+enum { MAX_SAMPLES = 48, ENOUGH_FILES = 4, ENOUGH_BYTES = 16 << 20 };
 
 // At first the workers are starting and touching new memory. The GPU is delayed by as long as they are
 // watched.
@@ -46,12 +49,13 @@ static void add_to_sample(Sample *sample, const Queue *queue, size_t item) {
     batch->close(batch->context, job, NULL);
 }
 
-// Steps of the golden ratio cover the batch evenly wherever they stop, and do not fall in with names that
-// alternate by kind.
+// A look takes about 2% of a file's time, and all workers wait for it, so there are no more looks than each
+// has files. Steps of the golden ratio cover the batch evenly wherever they stop, and do not fall in with
+// names that alternate by kind.
 static Sample take_sample(const Queue *queue) {
-    size_t files = queue->batch->count, most = MAX(MIN(files / FILES_PER_SAMPLE, MAX_SAMPLES), MIN_SAMPLES);
+    size_t files = queue->batch->count, most = MIN(divide_up(files, (size_t)queue->workers), MAX_SAMPLES);
     Sample sample = {0};
-    while (sample.files < most && (sample.suited < MIN_SAMPLES || sample.held_bytes < MAX_SAMPLED_BYTES)) {
+    while (sample.files < most && (sample.suited < ENOUGH_FILES || sample.held_bytes < ENOUGH_BYTES)) {
         uint32_t fraction = (uint32_t)sample.files * 0x9E3779B9u;
         add_to_sample(&sample, queue, (size_t)(fraction / 0x1p32 * (double)files));
     }
@@ -66,7 +70,7 @@ static double cpu_ms_for(const Forecast *forecast, const Batch *batch, double wo
 
 Forecast forecast_from_headers(Queue *queue) {
     const Batch *batch = queue->batch;
-    Sample sample = batch->count >= MIN_SAMPLES ? take_sample(queue) : (Sample){0};
+    Sample sample = batch->count > TOO_FEW_FILES ? take_sample(queue) : (Sample){0};
     if (sample.suited == 0)
         return (Forecast){0};
     Forecast forecast = {.work = sample.typical_ms * (double)batch->count / (double)sample.files,
@@ -87,7 +91,7 @@ static double gpu_ms(const Forecast *forecast) {
     return forecast->start_ms + forecast->first_ms + forecast->rest_ms + forecast->exit_ms;
 }
 
-// Every worker that is watched has begun a file, and should be done with it when CUDA is up.
+// A very large file may show no progress for as long as it is watched, and then cannot be called off.
 bool forecast_is_worth_watching(const Forecast *forecast) {
     return forecast->cpu_ms * SPEED_RANGE > gpu_ms(forecast) &&
            forecast->cpu_ms < gpu_ms(forecast) * SPEED_RANGE && forecast->file_ms < forecast->start_ms;

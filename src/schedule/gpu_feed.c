@@ -1,5 +1,6 @@
 #include "schedule/gpu_feed.h"
 
+#include "convert/convert.h"
 #include "convert/resident.h"
 
 // A busy GPU takes the last few files in its stride, and needs the workers for what it has in flight.
@@ -29,8 +30,25 @@ static Admission await_admission(GpuDelivery *delivery, int worker, ResidentFile
     return admission;
 }
 
+// Busy workers slow CUDA's start, and a large file would outlast it. So one that is begun before the decision
+// is dropped if that goes to the GPU. False then, with nothing written.
+static bool convert_on_trial(GpuStartup *startup, Job *job) {
+    Report report;
+    job->called_off = &startup->calls_off;
+    convert(job, &report);
+    job->called_off = NULL;
+    if (report.error.called_off) {
+        sink_close(job->sink);
+        return false;
+    }
+    queue_finish(startup->queue, job, &report);
+    return true;
+}
+
 bool gpu_feed(GpuDelivery *delivery, int worker, Job *job) {
     GpuStartup *startup = delivery->startup;
+    if (startup->undecided && convert_on_trial(startup, job))
+        return true;
     Engine *engine = gpu_startup_engine(startup, worker);
     if (!engine || is_too_late(startup) || resident_held_bytes(job) > queue_unclaimed_bytes(startup->queue))
         return false;

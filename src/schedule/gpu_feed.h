@@ -3,6 +3,6 @@
 
 #include "schedule/gpu_delivery.h"
 
-// True if the GPU has taken the job, which is then finished when it is delivered. While the worker waits for
-// room, it delivers other files.
+// False if the job is left to the caller. One that the GPU has taken is finished when it is delivered. While
+// the worker waits for room, it delivers other files.
 bool gpu_feed(GpuDelivery *delivery, int worker, Job *job);

@@ -67,8 +67,9 @@ static void start_if_favoured(GpuStartup *startup) {
     if (!forecast_favours_gpu(&startup->forecast))
         return;
     startup->begun_ms = startup->queue->clock->now_ms();
-    gpu_start(startup->queue->batch->gpu);
+    bool has_driver = gpu_start(startup->queue->batch->gpu);
     startup->wanted = true;
+    startup->calls_off = has_driver;
     open_engine_if_started(startup);
 }
 
@@ -76,15 +77,19 @@ static void *observe_and_decide(void *context) {
     GpuStartup *startup = context;
     forecast_observe(&startup->forecast, startup->queue);
     start_if_favoured(startup);
+    startup->undecided = false;
     return NULL;
 }
 
 static void begin_auto(GpuStartup *startup) {
     startup->forecast = forecast_from_headers(startup->queue);
-    startup->has_observer = forecast_is_worth_watching(&startup->forecast) &&
-                            thread_start(&startup->observer, observe_and_decide, startup);
-    if (!startup->has_observer)
-        start_if_favoured(startup);
+    startup->undecided = forecast_is_worth_watching(&startup->forecast);
+    startup->has_observer =
+        startup->undecided && thread_start(&startup->observer, observe_and_decide, startup);
+    if (startup->has_observer)
+        return;
+    startup->undecided = false;
+    start_if_favoured(startup);
 }
 
 bool gpu_startup_begin(GpuStartup *startup, Queue *queue, Error *error) {

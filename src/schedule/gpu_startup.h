@@ -7,7 +7,8 @@
 
 // A batch moves only forwards through these states, and may stop in any of them:
 //
-//   undecided or declined   `wanted` is false
+//   undecided               `undecided`, while the observer watches the workers
+//   declined                `wanted` is false
 //   starting                `wanted`; set by gpu_startup_begin, or by the observer in a close call
 //   running                 and `engine`; set by whoever wins `opening`, and kept until gpu_startup_end
 //   given up                `gpu_error`, and `wanted` is false again; set by any worker. Files in flight
@@ -15,7 +16,8 @@
 typedef struct {
     Queue *queue;
     bool demanded; // the user asked for the GPU, so the CPU does not stand in
-    atomic_bool wanted, opening;
+    atomic_bool undecided, wanted, opening;
+    atomic_bool calls_off; // the files that were begun while it was undecided; set after `wanted`
     _Atomic(Engine *) engine;
     double opened_ms; // written before `engine`
 

@@ -1,9 +1,10 @@
 // When `auto` starts the GPU, and how long it waits for it, by a clock that only these tests move.
 #include "gpu/gpu_tests.h"
-#include "schedule/gpu_startup.h"
+#include "schedule/gpu_feed.h"
 #include "support/routes.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 GPU_SUITE(schedule);
 
@@ -22,7 +23,7 @@ static void pass_time(double ms) {
 // Every item is the same picture, for which a typical core needs about 5.5 ms, unless `is_other` says so.
 static Span picture;
 static bool (*is_other)(size_t item);
-static size_t opened;
+static size_t opened, finished;
 
 static Job *open_job(void *context, size_t item) {
     (void)context;
@@ -41,6 +42,7 @@ static Job *open_job(void *context, size_t item) {
 static void close_job(void *context, Job *job, const Report *report) {
     (void)context;
     cr_assert(!report || report->error.status == STATUS_OK);
+    finished += report != NULL;
     source_close(job->source);
     sink_close(job->sink);
 }
@@ -166,6 +168,82 @@ Test(schedule, jpegs_count_as_work_for_the_gpu_unless_they_are_only_copied) {
     queue_run_on_host(&queue, job);
     cr_assert_float_eq((double)queue.meter / 1e6, each_ms, 0.01);
     cr_assert_float_eq(each_ms, 5, 1.5);
+    gpu_destroy(queue.batch->gpu);
+}
+
+// An output that holds its writer up until the decision for the GPU has been made.
+static struct {
+    Sink sink;
+    int ends[2], commits, closes;
+    GpuStartup startup;
+} held;
+
+static bool open_held(Sink *sink, Error *error) {
+    (void)error;
+    sink->fd = held.ends[1];
+    return true;
+}
+
+static bool commit_held(Sink *sink, Error *error) {
+    (void)sink, (void)error;
+    held.commits++;
+    return true;
+}
+
+static void close_held(Sink *sink) {
+    (void)sink;
+    held.closes++;
+}
+
+static void *decide_during_the_rows(void *unused) {
+    char bytes[4096];
+    size_t taken = 0;
+    for (ssize_t count; (count = read(held.ends[0], bytes, sizeof bytes)) > 0;)
+        if ((taken += (size_t)count) > sizeof bytes)
+            held.startup.calls_off = true;
+    return unused;
+}
+
+// Whether a file that is begun while the workers are watched gets finished.
+static bool survives_the_decision(bool is_stream, bool decided_before_the_rows) {
+    static const SinkSteps steps = {open_held, commit_held, close_held};
+    picture = png_make(image_make(1000, 600, 3, 255, TEXTURE_NOISE, 1), (PngStyle){0});
+    make_queue(300);
+    held.sink = (Sink){.steps = &steps, .is_stream = is_stream};
+    held.startup = (GpuStartup){.queue = &queue, .undecided = true, .calls_off = decided_before_the_rows};
+    pthread_t decider;
+    Job *job;
+    cr_assert(pipe(held.ends) == 0 && pthread_create(&decider, NULL, decide_during_the_rows, NULL) == 0 &&
+              queue_take(&queue, &job));
+    job->sink = &held.sink;
+    bool survived = gpu_feed(&(GpuDelivery){.startup = &held.startup}, 0, job);
+    cr_assert(held.closes == 1 && held.commits == survived && finished == survived);
+    if (!survived)
+        queue_run_on_host(&queue, job);
+    cr_assert(held.commits == 1 && finished == 1);
+    close(held.ends[1]);
+    pthread_join(decider, NULL);
+    gpu_destroy(queue.batch->gpu);
+    return survived;
+}
+
+Test(schedule, a_file_that_is_under_way_when_the_gpu_is_chosen_is_dropped_and_can_start_over) {
+    cr_assert_not(survives_the_decision(false, false));
+}
+
+Test(schedule, a_file_that_goes_to_a_stream_is_not_dropped) {
+    cr_assert(survives_the_decision(true, false));
+}
+
+Test(schedule, a_file_that_took_until_the_decision_to_reach_its_rows_is_not_dropped) {
+    cr_assert(survives_the_decision(false, true));
+}
+
+Test(schedule, a_batch_with_a_file_for_each_worker_is_judged_by_one_look) {
+    make_queue(50);
+    queue.workers = (int)queue.batch->count;
+    cr_assert_gt(forecast_from_headers(&queue).work, 0);
+    cr_assert_eq(opened, 1);
     gpu_destroy(queue.batch->gpu);
 }
 
