@@ -77,24 +77,20 @@ Forecast forecast_from_headers(Queue *queue) {
                          .file_ms = sample.typical_ms / (double)sample.suited};
     forecast.cpu_ms = cpu_ms_for(&forecast, batch, forecast.work);
     forecast.first_ms = forecast.file_ms / MIN(batch->threads, CHECK_SPEEDUP);
-    // Half of the workers go on converting beside the GPU.
-    forecast.rest_ms = forecast.work / (GPU_IN_TYPICAL_CORES + batch->threads / 2.0);
     if (gpu_state(batch->gpu) != GPU_READY) {
-        forecast.start_ms = CUDA_START_MS;
         forecast.first_ms += FIRST_WAVE_MS;
-        forecast.exit_ms = CUDA_EXIT_MS;
+        forecast.gpu_ms = CUDA_START_MS + CUDA_EXIT_MS;
     }
+    // Half of the workers go on converting beside the GPU.
+    forecast.gpu_ms += forecast.first_ms + forecast.work / (GPU_IN_TYPICAL_CORES + batch->threads / 2.0);
     return forecast;
 }
 
-static double gpu_ms(const Forecast *forecast) {
-    return forecast->start_ms + forecast->first_ms + forecast->rest_ms + forecast->exit_ms;
-}
-
-// A very large file may show no progress for as long as it is watched, and then cannot be called off.
+// A very large file may show no progress for as long as it is watched. It is then not called off, and would
+// outlast CUDA's start.
 bool forecast_is_worth_watching(const Forecast *forecast) {
-    return forecast->cpu_ms * SPEED_RANGE > gpu_ms(forecast) &&
-           forecast->cpu_ms < gpu_ms(forecast) * SPEED_RANGE && forecast->file_ms < forecast->start_ms;
+    return forecast->cpu_ms * SPEED_RANGE > forecast->gpu_ms &&
+           forecast->cpu_ms < forecast->gpu_ms * SPEED_RANGE && forecast->file_ms < CUDA_START_MS;
 }
 
 void forecast_observe(Forecast *forecast, const Queue *queue) {
@@ -113,5 +109,5 @@ void forecast_observe(Forecast *forecast, const Queue *queue) {
 }
 
 bool forecast_favours_gpu(const Forecast *forecast) {
-    return forecast->cpu_ms > gpu_ms(forecast);
+    return forecast->cpu_ms > forecast->gpu_ms;
 }

@@ -6,14 +6,11 @@
 // For the files that the GPU would get. The times are from now on, on typical cores until the real ones have
 // been watched.
 typedef struct {
-    double work;    // in milliseconds of a typical core
-    double file_ms; // what a worker needs for one of them, on average
-    double cpu_ms;  // what the workers need for all
-
-    double start_ms; // until CUDA is up
-    double first_ms; // from then until a file has come back and passed its check
-    double rest_ms;  // from then until the last one has
-    double exit_ms;  // what CUDA adds to the process's exit
+    double work;     // in milliseconds of a typical core
+    double file_ms;  // what a worker needs for one of them, on average
+    double cpu_ms;   // what the workers need for all
+    double gpu_ms;   // what the GPU needs for all, with CUDA's start and exit
+    double first_ms; // the part of that from the start's end until a file has passed its check
 } Forecast;
 
 // Reads the headers of a few files.

@@ -49,7 +49,7 @@ bool gpu_feed(GpuDelivery *delivery, int worker, Job *job) {
     GpuStartup *startup = delivery->startup;
     if (startup->undecided && convert_on_trial(startup, job))
         return true;
-    Engine *engine = gpu_startup_engine(startup, worker);
+    Engine *engine = gpu_startup_engine(startup);
     if (!engine || is_too_late(startup) || resident_held_bytes(job) > queue_unclaimed_bytes(startup->queue))
         return false;
     ResidentFile *file = resident_open(job);

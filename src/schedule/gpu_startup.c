@@ -66,7 +66,7 @@ static void open_engine_if_started(GpuStartup *startup) {
 static void start_if_favoured(GpuStartup *startup) {
     if (!forecast_favours_gpu(&startup->forecast))
         return;
-    startup->begun_ms = startup->queue->clock->now_ms();
+    startup->patience_ends_ms = startup->queue->clock->now_ms() + START_PATIENCE_MS;
     bool has_driver = gpu_start(startup->queue->batch->gpu);
     startup->wanted = true;
     startup->calls_off = has_driver;
@@ -121,20 +121,13 @@ bool gpu_startup_is_too_late(const GpuStartup *startup) {
            startup->forecast.file_ms <= startup->forecast.first_ms;
 }
 
-// A few workers convert files themselves while CUDA starts. All of them would slow it. None takes a file that
-// would end after the GPU's last one.
-static bool helps_during_start(const Forecast *forecast, int worker, double waited_ms) {
-    double gpu_needs_ms = MAX(forecast->start_ms - waited_ms, 0) + forecast->first_ms + forecast->rest_ms;
-    return worker % 4 == 1 && forecast->file_ms < gpu_needs_ms;
-}
-
-Engine *gpu_startup_engine(GpuStartup *startup, int worker) {
+// Workers that converted meanwhile would slow the start by about as much as they gained, and sometimes by
+// more.
+Engine *gpu_startup_engine(GpuStartup *startup) {
     const Queue *queue = startup->queue;
     while (startup->wanted && !startup->engine) {
         open_engine_if_started(startup);
-        double waited_ms = queue->clock->now_ms() - startup->begun_ms;
-        if (helps_during_start(&startup->forecast, worker, waited_ms) || gpu_startup_is_too_late(startup) ||
-            waited_ms > START_PATIENCE_MS)
+        if (gpu_startup_is_too_late(startup) || queue->clock->now_ms() > startup->patience_ends_ms)
             break;
         queue_pause(queue);
     }

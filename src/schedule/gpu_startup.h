@@ -23,7 +23,7 @@ typedef struct {
 
     // Only the thread that decides writes these, before it sets `wanted`.
     Forecast forecast;
-    double begun_ms; // when it told CUDA to start
+    double patience_ends_ms; // from then on no worker waits for CUDA to start
 
     pthread_t observer;
     bool has_observer;
@@ -36,8 +36,8 @@ typedef struct {
 bool gpu_startup_begin(GpuStartup *startup, Queue *queue, Error *error);
 void gpu_startup_end(GpuStartup *startup);
 
-// The engine, or NULL if this worker's next file is for the CPU. It may wait while CUDA starts.
-Engine *gpu_startup_engine(GpuStartup *startup, int worker);
+// The engine, or NULL if the caller's next file is for the CPU. It may wait while CUDA starts.
+Engine *gpu_startup_engine(GpuStartup *startup);
 
 // Whether so little is left that the workers would have it done before an idle GPU's first result.
 bool gpu_startup_is_too_late(const GpuStartup *startup);

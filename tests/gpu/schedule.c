@@ -98,7 +98,7 @@ Test(schedule, a_close_call_goes_by_the_workers_real_speed) {
 }
 
 Test(schedule, files_that_would_outlast_the_start_of_cuda_are_not_begun_for_a_look) {
-    Forecast forecast = {.file_ms = 130, .cpu_ms = 600, .start_ms = 230, .first_ms = 100, .exit_ms = 140};
+    Forecast forecast = {.file_ms = 130, .cpu_ms = 600, .gpu_ms = 470};
     cr_assert(forecast_is_worth_watching(&forecast));
     forecast.file_ms = 500;
     cr_assert_not(forecast_is_worth_watching(&forecast));
@@ -254,24 +254,12 @@ static void begin_endless_start(GpuStartup *startup) {
     cr_assert(gpu_startup_begin(startup, &queue, &(Error){0}));
 }
 
-Test(schedule, workers_wait_for_a_slow_start_only_so_long_and_some_not_at_all) {
+Test(schedule, workers_wait_for_a_slow_start_only_so_long) {
     GpuStartup startup;
     begin_endless_start(&startup);
-    cr_assert(!gpu_startup_engine(&startup, 1) && time_ms == 0);
-    cr_assert_null(gpu_startup_engine(&startup, 0));
+    cr_assert_null(gpu_startup_engine(&startup));
     cr_assert_float_eq(time_ms, 700, 1);
-    cr_assert_null(gpu_startup_engine(&startup, 0));
-    cr_assert_float_eq(time_ms, 700, 1);
-    gpu_startup_end(&startup);
-}
-
-Test(schedule, no_worker_begins_a_file_that_would_end_after_the_gpus_last) {
-    GpuStartup startup;
-    begin_endless_start(&startup);
-    startup.forecast.file_ms = 150;
-    cr_assert(!gpu_startup_engine(&startup, 1) && time_ms == 0);
-    pass_time(150);
-    cr_assert_null(gpu_startup_engine(&startup, 1));
+    cr_assert_null(gpu_startup_engine(&startup));
     cr_assert_float_eq(time_ms, 700, 1);
     gpu_startup_end(&startup);
 }
@@ -280,9 +268,9 @@ Test(schedule, the_last_files_wait_for_the_gpu_only_if_they_are_large) {
     GpuStartup startup;
     begin_endless_start(&startup);
     queue.next_item = queue.batch->count - 1;
-    cr_assert(!gpu_startup_engine(&startup, 0) && time_ms == 0);
+    cr_assert(!gpu_startup_engine(&startup) && time_ms == 0);
     startup.forecast.file_ms = 150;
-    cr_assert_null(gpu_startup_engine(&startup, 0));
+    cr_assert_null(gpu_startup_engine(&startup));
     cr_assert_float_eq(time_ms, 700, 1);
     gpu_startup_end(&startup);
 }
