@@ -8,6 +8,8 @@ build_packages=(gcc g++ make cmake libc6-dev libstb-dev libjpeg-dev libisal-dev 
     liblcms2-dev libtiff-dev libwebp-dev libgif-dev libheif-dev)
 # shellcheck disable=SC2034
 test_packages=(procps libcriterion-dev libpng-dev zlib1g-dev)
+# shellcheck disable=SC2034
+lint_packages=(clang-format clang-tidy shellcheck python3-venv git)
 
 is_present() {
     [ -e "$unpacked/have/$1" ] || [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null | head -c 9)" = installed ]
