@@ -49,8 +49,8 @@ typedef struct {
     int threads;       // 0, unless comparing: all usable cores, if the picture is worth counting them
     Budget *budget;    // NULL for no limit
     WorkMeter *meter;  // or NULL
-    // If this turns true while rows are being converted, a job that could start over stops, with an error
-    // that says so. Or NULL.
+    // If this turns true while the pixel route is at the rows, a job that could start over stops, with an
+    // error that says so. Or NULL.
     const atomic_bool *called_off;
 } Job;
 

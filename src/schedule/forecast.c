@@ -15,18 +15,19 @@ static const double TAIL_IN_FILES = 0.4;
 // Cores are taken to be at most this much faster or slower than typical ones.
 static const double SPEED_RANGE = 2;
 
-// With no more files than this, the GPU's first result comes too late.
-enum { TOO_FEW_FILES = 3 };
+// A batch of fewer files than the least sample is left to the CPU.
+enum { MIN_SAMPLES = 4, MAX_SAMPLES = 48 };
 
-// Some formats are read whole for a look. A few of those tell enough, if they are large.
-enum { MAX_SAMPLES = 48, ENOUGH_FILES = 4, ENOUGH_BYTES = 16 << 20 };
+// Some formats are read whole for a look. If they hold this much, that takes 2% of their time and over half a
+// millisecond.
+enum { COSTLY_BYTES = 2 << 20 };
 
 // At first the workers are starting and touching new memory. The GPU is delayed by as long as they are
 // watched.
 static const double SETTLE_MS = 7, WATCH_MS = 9;
 
 typedef struct {
-    size_t files, suited, held_bytes;
+    size_t files, suited, costly;
     double typical_ms; // of those that suit the GPU
 } Sample;
 
@@ -42,23 +43,28 @@ static void add_to_sample(Sample *sample, const Queue *queue, size_t item) {
     ResidentFile *file = held_bytes <= queue_unclaimed_bytes(queue) ? resident_open(job) : NULL;
     if (file) {
         sample->suited++;
-        sample->held_bytes += held_bytes;
+        sample->costly += held_bytes >= COSTLY_BYTES;
         sample->typical_ms += resident_typical_ms(file);
         resident_close(file);
     }
     batch->close(batch->context, job, NULL);
 }
 
-// A look takes about 2% of a file's time, and all workers wait for it, so there are no more looks than each
-// has files. Steps of the golden ratio cover the batch evenly wherever they stop, and do not fall in with
-// names that alternate by kind.
+// Steps of the golden ratio cover the batch evenly wherever they stop. Odd and even items take turns, since
+// names may alternate by kind.
+static size_t item_to_sample(size_t look, size_t files) {
+    uint32_t fraction = (uint32_t)(look + 1) * 0x9E3779B9u;
+    size_t pairs = files / 2;
+    return 2 * (size_t)(fraction / 0x1p32 * (double)pairs) + look % 2;
+}
+
+// All workers wait for the looks, so there are no more of the costly ones than each worker has files.
 static Sample take_sample(const Queue *queue) {
-    size_t files = queue->batch->count, most = MIN(divide_up(files, (size_t)queue->workers), MAX_SAMPLES);
+    size_t files = queue->batch->count, files_each = divide_up(files, (size_t)queue->workers);
+    size_t most = MIN(MAX(files_each, MIN_SAMPLES), MAX_SAMPLES), most_costly = MIN(files_each, MIN_SAMPLES);
     Sample sample = {0};
-    while (sample.files < most && (sample.suited < ENOUGH_FILES || sample.held_bytes < ENOUGH_BYTES)) {
-        uint32_t fraction = (uint32_t)sample.files * 0x9E3779B9u;
-        add_to_sample(&sample, queue, (size_t)(fraction / 0x1p32 * (double)files));
-    }
+    while (sample.files < most && sample.costly < most_costly)
+        add_to_sample(&sample, queue, item_to_sample(sample.files, files));
     return sample;
 }
 
@@ -70,7 +76,7 @@ static double cpu_ms_for(const Forecast *forecast, const Batch *batch, double wo
 
 Forecast forecast_from_headers(Queue *queue) {
     const Batch *batch = queue->batch;
-    Sample sample = batch->count > TOO_FEW_FILES ? take_sample(queue) : (Sample){0};
+    Sample sample = batch->count >= MIN_SAMPLES ? take_sample(queue) : (Sample){0};
     if (sample.suited == 0)
         return (Forecast){0};
     Forecast forecast = {.work = sample.typical_ms * (double)batch->count / (double)sample.files,

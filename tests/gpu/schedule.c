@@ -123,21 +123,33 @@ static bool is_in_first_half(size_t item) {
 }
 
 Test(schedule, a_batch_of_two_kinds_is_judged_by_both_however_they_are_sorted) {
-    make_queue(3000);
-    double whole = forecast_from_headers(&queue).work;
-    is_other = is_odd;
-    cr_assert_float_eq(forecast_from_headers(&queue).work / whole, 0.5, 0.15);
-    is_other = is_in_first_half;
-    cr_assert_float_eq(forecast_from_headers(&queue).work / whole, 0.5, 0.05);
-    gpu_destroy(queue.batch->gpu);
+    make_queue(300);
+    Batch *batch = (Batch *)queue.batch;
+    double each_ms = forecast_from_headers(&queue).file_ms;
+    for (batch->count = 40; batch->count < 500; batch->count += 2) {
+        double half = each_ms * (double)batch->count / 2;
+        is_other = is_odd;
+        cr_assert_float_eq(forecast_from_headers(&queue).work / half, 1, 0.05, "%zu files", batch->count);
+        is_other = is_in_first_half;
+        cr_assert_float_eq(forecast_from_headers(&queue).work / half, 1, 0.15, "%zu files", batch->count);
+    }
+    gpu_destroy(batch->gpu);
+}
+
+static size_t count_looks(int files, int workers) {
+    ((Batch *)queue.batch)->count = (size_t)files;
+    queue.workers = workers;
+    opened = 0;
+    cr_assert_gt(forecast_from_headers(&queue).work, 0);
+    return opened;
 }
 
 Test(schedule, few_files_are_looked_at_where_that_means_reading_much) {
-    picture = jpeg_make(image_make(1000, 1000, 3, 255, TEXTURE_NOISE, 1), (JpegStyle){0});
-    make_queue(3000);
+    make_queue(300);
     ((Options *)queue.batch->options)->quality = 90;
-    cr_assert_gt(forecast_from_headers(&queue).work, 0);
-    cr_assert(opened >= 4 && opened * picture.size < 10 << 20, "%zu of %zu bytes", opened, picture.size);
+    cr_assert(count_looks(16, 16) == 4 && count_looks(1000, 16) == 48);
+    save("picture", jpeg_make(image_make(1300, 1000, 3, 255, TEXTURE_NOISE, 1), (JpegStyle){0}));
+    cr_assert(count_looks(16, 16) == 1 && count_looks(1000, 16) == 4);
     gpu_destroy(queue.batch->gpu);
 }
 
@@ -237,14 +249,6 @@ Test(schedule, a_file_that_goes_to_a_stream_is_not_dropped) {
 
 Test(schedule, a_file_that_took_until_the_decision_to_reach_its_rows_is_not_dropped) {
     cr_assert(survives_the_decision(false, true));
-}
-
-Test(schedule, a_batch_with_a_file_for_each_worker_is_judged_by_one_look) {
-    make_queue(50);
-    queue.workers = (int)queue.batch->count;
-    cr_assert_gt(forecast_from_headers(&queue).work, 0);
-    cr_assert_eq(opened, 1);
-    gpu_destroy(queue.batch->gpu);
 }
 
 // The GPU is never destroyed, as that would wait for its start.
