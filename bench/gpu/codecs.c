@@ -147,6 +147,8 @@ static bool check_file(const WaveRig *rig, uint32_t k, Error *error) {
         written && got.memory.size == want->size && memcmp(got.memory.data, want->data, want->size) == 0;
     buffer_free(&result);
     sink_close(&got);
+    if (written && size == 0)
+        return FAIL(error, "the GPU rejected file %u, which cugray would leave to the CPU", k);
     if (written && !same)
         return FAIL_AS(error, STATUS_DIFFERENT, "the GPU's output for file %u is not the CPU's", k);
     return written;
