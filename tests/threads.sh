@@ -50,7 +50,7 @@ run --backend cpu -j4 --compare in cpu
 run --backend cuda -j4 -o cuda in
 diff -r cpu cuda
 
-# Auto judges a batch by its headers. This one promises 45 ms of work, but its data is damaged from the first byte.
+# Auto judges a batch by its headers. This one promises 35 to 50 ms of work, but its data is damaged from the first byte.
 # So a batch can look long, and yet be quick under the sanitizer, which makes real work forty times slower.
 {
     printf 'P5 5000 5000 255\n'

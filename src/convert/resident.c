@@ -106,7 +106,7 @@ double resident_typical_ms(const ResidentFile *file) {
 // that goes down and across a PNG. A core is quicker alone than among busy ones.
 bool resident_pays_alone(const ResidentFile *file) {
     double device_ms = 1.3 + (file->request.height + file->request.width / 4.0) / 2000;
-    return resident_typical_ms(file) / 1.5 > device_ms;
+    return resident_typical_ms(file) / 1.3 > device_ms;
 }
 
 bool resident_read(void *context, uint8_t *into, size_t size) {

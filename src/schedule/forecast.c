@@ -3,7 +3,7 @@
 #include "convert/resident.h"
 
 // Measured on an H100. The first wave also loads the kernels and takes its memory.
-static const double CUDA_START_MS = 230, FIRST_WAVE_MS = 20, CUDA_EXIT_MS = 140;
+static const double CUDA_START_MS = 220, FIRST_WAVE_MS = 20, CUDA_EXIT_MS = 135;
 static const double GPU_IN_TYPICAL_CORES = 140;
 
 // The first result's check runs on several cores, and gains no more than this by them.
@@ -15,11 +15,14 @@ static const double TAIL_IN_FILES = 0.4;
 // Cores are taken to be at most this much faster or slower than typical ones.
 static const double SPEED_RANGE = 2;
 
+// A processor with power to spare runs up to this much faster in a batch's first tenth of a second. So that
+// much of a lead over typical cores is not believed.
+static const double SPRINT = 1.3;
+
 // A batch of fewer files than the least sample is left to the CPU.
 enum { MIN_SAMPLES = 4, MAX_SAMPLES = 48 };
 
-// Some formats are read whole for a look. If they hold this much, that takes 2% of their time and over half a
-// millisecond.
+// Some formats are read whole for a look. From this size on, that takes over half a millisecond.
 enum { COSTLY_BYTES = 2 << 20 };
 
 // At first the workers are starting and touching new memory. The GPU is delayed by as long as they are
@@ -110,6 +113,8 @@ void forecast_observe(Forecast *forecast, const Queue *queue) {
     if (after == before)
         return;
     double slowness = (clock->now_ms() - start) * queue->batch->threads / ((double)(after - before) / 1e6);
+    if (slowness < 1)
+        slowness = MIN(slowness * SPRINT, 1);
     forecast->file_ms *= slowness;
     forecast->cpu_ms = cpu_ms_for(forecast, queue->batch, (forecast->work - (double)after / 1e6) * slowness);
 }

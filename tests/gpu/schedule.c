@@ -20,7 +20,8 @@ static void pass_time(double ms) {
     queue.meter += (uint64_t)(ms * speed * 1e6);
 }
 
-// Every item is the same picture, for which a typical core needs about 5.5 ms, unless `is_other` says so.
+// Every item is the same picture, for which a typical core without AVX-512 needs about 6 ms, unless
+// `is_other` says so.
 static Span picture;
 static bool (*is_other)(size_t item);
 static size_t opened, finished;
@@ -57,12 +58,13 @@ static void make_queue(double typical_ms) {
     static const Clock clock = {tell_time, pass_time};
     static Options options;
     static Batch batch;
+    setenv("CUGRAY_SIMD", "avx2", true);
     if (!picture.data)
         picture = png_make(image_make(1000, 1000, 3, 255, TEXTURE_FLAT, 1), (PngStyle){0});
     save("picture", picture);
     save("other", (Span){(const uint8_t *)"GIF89a", 6});
     options = default_options();
-    batch = (Batch){.count = (size_t)(typical_ms * 2 / 5.5),
+    batch = (Batch){.count = (size_t)(typical_ms * 2 / 6),
                     .options = &options,
                     .gpu = gpu_create(0),
                     .threads = 2,
@@ -94,7 +96,13 @@ Test(schedule, a_close_call_goes_by_the_workers_real_speed) {
     cr_assert_not(starts_gpu(300, 1));
     cr_assert(starts_gpu(300, 0.5));
     cr_assert(starts_gpu(600, 1));
-    cr_assert_not(starts_gpu(600, 2));
+    cr_assert_not(starts_gpu(600, 2.5));
+}
+
+Test(schedule, a_lead_that_the_cores_may_not_keep_up_is_not_believed) {
+    cr_assert(starts_gpu(450, 1.3));
+    cr_assert_not(starts_gpu(450, 1.8));
+    cr_assert_not(starts_gpu(350, 1.05));
 }
 
 Test(schedule, files_that_would_outlast_the_start_of_cuda_are_not_begun_for_a_look) {
@@ -165,7 +173,7 @@ Test(schedule, a_finished_file_moves_the_meter_by_what_was_forecast_for_it) {
     cr_assert(queue_take(&queue, &job));
     queue_run_on_host(&queue, job);
     cr_assert_float_eq((double)queue.meter / 1e6, each_ms, 0.01);
-    cr_assert_float_eq(each_ms, 5.5, 0.5);
+    cr_assert_float_eq(each_ms, 6, 0.5);
     gpu_destroy(queue.batch->gpu);
 }
 
