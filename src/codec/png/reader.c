@@ -14,6 +14,7 @@ typedef struct {
     Source *source;
     PngInfo info;
     size_t row_bytes;
+    double typical_ns; // of the whole file, once it is started
     PngInflater *inflater;
     uint8_t *last_row; // of the band before, unfiltered
 } PngReader;
@@ -23,6 +24,7 @@ static bool start(Reader *base, Error *error) {
     if (!png_inflater_open(reader->source, &reader->info, &reader->inflater, error))
         return false;
     base->own_threads = png_inflater_choose(reader->inflater, base->threads);
+    reader->typical_ns = png_typical_ns(&reader->info);
     reader->last_row = calloc(1, reader->row_bytes + UNFILTER_PADDING);
     return reader->last_row || FAIL_MEMORY(error);
 }
@@ -44,7 +46,7 @@ static bool inflate_band(Reader *base, Band *band, Error *error) {
         !png_inflate(reader->inflater, band->fetched.data, size, error))
         return false;
     memset(band->fetched.data + size, 0, UNFILTER_PADDING);
-    reader_count_work(base, png_typical_ns(&reader->info) * band->pixels.height / reader->info.height);
+    reader_count_work(base, reader->typical_ns * band->pixels.height / reader->info.height);
     return check_filters(reader, band, error);
 }
 
