@@ -63,33 +63,31 @@ static void open_engine_if_started(GpuStartup *startup) {
         give_up(startup, &error);
 }
 
-static void start_if_favoured(GpuStartup *startup) {
-    if (!forecast_favours_gpu(&startup->forecast))
-        return;
-    startup->patience_ends_ms = startup->queue->clock->now_ms() + START_PATIENCE_MS;
-    bool has_driver = gpu_start(startup->queue->batch->gpu);
-    startup->wanted = true;
-    startup->calls_off = has_driver;
-    open_engine_if_started(startup);
+static void decide(GpuStartup *startup) {
+    if (forecast_favours_gpu(&startup->forecast)) {
+        startup->patience_ends_ms = startup->queue->clock->now_ms() + START_PATIENCE_MS;
+        bool has_driver = gpu_start(startup->queue->batch->gpu);
+        startup->wanted = true;
+        startup->calls_off = has_driver;
+        open_engine_if_started(startup);
+    }
+    startup->undecided = false;
 }
 
 static void *observe_and_decide(void *context) {
     GpuStartup *startup = context;
     forecast_observe(&startup->forecast, startup->queue);
-    start_if_favoured(startup);
-    startup->undecided = false;
+    decide(startup);
     return NULL;
 }
 
 static void begin_auto(GpuStartup *startup) {
     startup->forecast = forecast_from_headers(startup->queue);
-    startup->undecided = forecast_is_worth_watching(&startup->forecast);
-    startup->has_observer =
-        startup->undecided && thread_start(&startup->observer, observe_and_decide, startup);
-    if (startup->has_observer)
-        return;
-    startup->undecided = false;
-    start_if_favoured(startup);
+    startup->undecided = true;
+    startup->has_observer = forecast_is_worth_watching(&startup->forecast) &&
+                            thread_start(&startup->observer, observe_and_decide, startup);
+    if (!startup->has_observer)
+        decide(startup);
 }
 
 bool gpu_startup_begin(GpuStartup *startup, Queue *queue, Error *error) {
