@@ -23,6 +23,12 @@ if(CUGRAY_SANITIZE)
   add_link_options(-fsanitize=${CUGRAY_SANITIZE})
 endif()
 
+# For Arm, gcc 12.2's SLP vectoriser gives an unrolled sum of comparisons the wrong sign. The decoders are full of
+# those, and nothing tells which versions are spared.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-fno-tree-slp-vectorize>)
+endif()
+
 if(CUGRAY_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()

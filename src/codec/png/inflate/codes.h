@@ -64,9 +64,8 @@ static inline uint32_t symbol_of(const CanonicalCode *code, uint32_t word, uint3
 // The symbol whose word begins `bits`, or NO_SYMBOL.
 static inline uint32_t search_symbol(const CanonicalCode *code, uint64_t bits, uint32_t *length) {
     int32_t pattern = (int32_t)reverse_bits((uint32_t)bits, MAX_CODE_BITS);
-    *length = 0;
-    for (size_t k = 0; k <= MAX_CODE_BITS; k++)
-        *length += pattern >= code->limits[k];
+    for (*length = 0; *length <= MAX_CODE_BITS && pattern >= code->limits[*length];)
+        ++*length;
     if (*length > MAX_CODE_BITS)
         return NO_SYMBOL;
     return code->symbols[code->offsets[*length] + (pattern >> (MAX_CODE_BITS - *length))];
