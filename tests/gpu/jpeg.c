@@ -100,3 +100,14 @@ Test(jpeg, a_wrong_result_is_caught_and_not_written) {
     cr_assert_str_eq(tree("."), "in/a.jpg ");
 }
 #endif
+
+Test(jpeg, an_invalid_code_is_an_error_as_on_the_cpu) {
+    for (uint64_t seed = 0; seed < 12; seed++) {
+        Span sound =
+            jpeg_make(image_make(200, 160, 3, 255, TEXTURE_PHOTO, seed), (JpegStyle){.optimised = seed % 2});
+        size_t at = span_find(sound, "\xFF\xDA") + 50 + 40 * seed;
+        save(text("in/%lu.jpg", seed), span_splice(sound, at, 0, BYTES("\xFF\0\xFF\0\xFF\0\xFF\0")));
+    }
+    cr_assert_eq(
+        count_of(expect(1, "corrupt", CUGRAY " --backend cuda --format png -o out in").err, "corrupt"), 12);
+}

@@ -35,6 +35,42 @@ Test(jpeg, the_copier_takes_no_damage_that_libjpeg_refuses) {
     cr_assert_gt(declined, 200);
 }
 
+// Sixteen ones begin no code of any table, so 32 hold an invalid one wherever they fall. The file is long
+// enough for libjpeg-turbo's quicker decoder, which would read it as zero and fall into step again.
+Test(jpeg, an_invalid_code_is_refused_on_every_route) {
+    for (uint64_t seed = 0, state = 0; seed < 120; seed++, scratch_release()) {
+        JpegStyle style = {.optimised = seed % 2,
+                           .quality = 95,
+                           .restart_interval = seed % 3 ? 0 : 40,
+                           .scan_per_component = seed % 5 == 0};
+        Span sound = jpeg_make(image_make(200, 160, seed % 5 == 1 ? 1 : 3, 255, TEXTURE_PHOTO, seed), style);
+        size_t at = span_find(sound, "\xFF\xDA") + 20 + roll(&state, 1000);
+        Span file = span_splice(sound, at, 0, BYTES("\xFF\0\xFF\0\xFF\0\xFF\0"));
+        cr_assert(!route_decode(file, false, UINT64_MAX).values &&
+                      !route_decode(file, true, UINT64_MAX).values &&
+                      !route_decode_stored_gray(file, UINT64_MAX, &(bool){0}).values &&
+                      !route_copy_luma(file).data && !route_luma_coefficients(file, UINT64_MAX).data,
+                  "seed %lu", seed);
+    }
+}
+
+Test(jpeg, damage_gets_one_verdict_as_pixels_and_as_coefficients) {
+    int refused = 0;
+    for (uint64_t seed = 0, state = 0; seed < 900; seed++, scratch_release()) {
+        JpegStyle style = {.optimised = seed % 2, .restart_interval = seed % 3 ? 0 : 40};
+        Span sound = jpeg_make(image_make(160, 120, 3, 255, TEXTURE_PHOTO, seed / 100), style);
+        size_t scan = span_find(sound, "\xFF\xDA") + 14;
+        uint8_t bytes[] = {(uint8_t)roll(&state, 256), 0xFF, 0, (uint8_t)roll(&state, 256)};
+        Span file =
+            span_splice(sound, scan + roll(&state, (uint32_t)(sound.size - scan - 6)), 4, (Span){bytes, 4});
+        bool as_pixels = route_decode(file, false, UINT64_MAX).values;
+        bool as_coefficients = route_copy_luma(file).data || route_luma_coefficients(file, UINT64_MAX).data;
+        cr_assert_eq(as_pixels, as_coefficients, "seed %lu", seed);
+        refused += !as_pixels;
+    }
+    cr_assert(refused > 100 && refused < 800, "%d", refused);
+}
+
 Test(jpeg, every_cut_is_refused_on_every_route) {
     const JpegStyle styles[] = {{0},
                                 {.restart_interval = 1},

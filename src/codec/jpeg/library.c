@@ -66,6 +66,30 @@ static struct jpeg_error_mgr *install(JpegErrors *errors) {
     return &errors->manager;
 }
 
+// libjpeg-turbo has two Huffman decoders. The quicker one, which it uses while it has 512 bytes at hand for
+// each block of a unit, reads an invalid code as zero without a word. So it is never given that many,
+// which costs a conversion 1 to 4%. Files of several scans are walked in any case, and that finds such codes.
+enum { PORTION_BYTES = 511 };
+
+static boolean give_portion(j_decompress_ptr info) {
+    JpegDecoder *decoder = (JpegDecoder *)info;
+    if (decoder->withheld.size == 0)
+        return decoder->give_end_marker(info);
+    size_t size = MIN(decoder->withheld.size, (size_t)MAX(info->blocks_in_MCU, 1) * PORTION_BYTES);
+    info->src->next_input_byte = decoder->withheld.data;
+    info->src->bytes_in_buffer = size;
+    decoder->withheld = (Span){decoder->withheld.data + size, decoder->withheld.size - size};
+    return TRUE;
+}
+
+static void ration_input(JpegDecoder *decoder) {
+    struct jpeg_source_mgr *source = decoder->info.src;
+    decoder->withheld = (Span){source->next_input_byte, source->bytes_in_buffer};
+    decoder->give_end_marker = source->fill_input_buffer;
+    source->fill_input_buffer = give_portion;
+    source->bytes_in_buffer = 0;
+}
+
 bool jpeg_decoder_open(JpegDecoder *decoder, Span file, Error *error) {
     static const char zeros[32];
     decoder->errors.ends_in_zeros =
@@ -96,6 +120,8 @@ bool jpeg_decoder_check_complete(const JpegDecoder *decoder, Error *error) {
 
 bool jpeg_decoder_start(JpegDecoder *decoder, Error *error) {
     JPEG_CATCH(&decoder->errors, error);
+    if (!jpeg_has_multiple_scans(&decoder->info))
+        ration_input(decoder);
     jpeg_start_decompress(&decoder->info);
     return jpeg_decoder_check_complete(decoder, error);
 }

@@ -31,7 +31,9 @@ typedef struct {
     struct jpeg_decompress_struct info;
     JpegErrors errors;
     Span file;
-    Buffer gaps; // what it has left unread; exact once that has been judged
+    Span withheld;                                // the rest of it, beyond what libjpeg has been given
+    boolean (*give_end_marker)(j_decompress_ptr); // libjpeg's way with a file that has ended
+    Buffer gaps;                                  // what it has left unread; exact once that has been judged
 } JpegDecoder;
 
 typedef struct {
