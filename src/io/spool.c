@@ -16,9 +16,21 @@ static bool spill(Spool *spool, Error *error) {
     return true;
 }
 
+// Some files can only be written in order, as under `rclone mount`, and nothing but trying tells them apart.
+// There a try takes a second, which is why small outputs do without. The byte is written over later.
+static bool can_be_mended(const Sink *sink) {
+    return !sink->steps || (!sink->is_stream && pwrite(sink->fd, "", 1, 1) == 1);
+}
+
 bool spool_write(Spool *spool, const void *bytes, size_t size, Error *error) {
     spool->size += size;
-    if (!spool->sink->is_stream)
+    if (spool->state == SPOOL_IS_SMALL && spool->size >= MAX_WAITING_BYTES) {
+        spool->state = can_be_mended(spool->sink) ? SPOOL_IS_DIRECT : SPOOL_SPILLS;
+        if (spool->state == SPOOL_IS_DIRECT &&
+            !sink_write(spool->sink, spool->waiting.data, spool->waiting.size, error))
+            return false;
+    }
+    if (spool->state == SPOOL_IS_DIRECT)
         return sink_write(spool->sink, bytes, size, error);
     return buffer_append(&spool->waiting, bytes, size, error) &&
            (spool->waiting.size < MAX_WAITING_BYTES || spill(spool, error));
@@ -44,7 +56,7 @@ bool spool_finish(Spool *spool, Span head, Error *error) {
     assert(head.size <= spool->size);
     if (spool->spilled)
         return send_spilled(spool, head, error);
-    if (sink->is_stream) {
+    if (spool->state != SPOOL_IS_DIRECT) {
         memcpy(spool->waiting.data, head.data, head.size);
         return sink_write(sink, spool->waiting.data, spool->waiting.size, error);
     }

@@ -1,5 +1,6 @@
-// An output whose first bytes are known last. A file or memory is written at once and mended at the end. A
-// stream cannot be, so its bytes wait: a few megabytes in memory, and more in a nameless temporary file.
+// An output whose first bytes are known last. A small one waits in memory, and is written in order. A large
+// one is written at once and mended at the end; or if the sink cannot be, it waits in a nameless temporary
+// file.
 #pragma once
 
 #include "io/sink.h"
@@ -10,6 +11,7 @@
 typedef struct {
     Sink *sink;
     uint64_t size; // written so far
+    enum { SPOOL_IS_SMALL, SPOOL_IS_DIRECT, SPOOL_SPILLS } state;
     Buffer waiting;
     FILE *spilled; // what came before `waiting`, or NULL
 } Spool;

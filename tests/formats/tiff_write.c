@@ -187,6 +187,7 @@ static void build_behind_hole(const char *path, uint64_t hole) {
     Error error;
     cr_assert(tiff_builder_open(&builder, &sink, &error) && lseek(sink.fd, (off_t)hole, SEEK_SET) > 0);
     builder.spool.size = hole;
+    builder.spool.state = SPOOL_IS_DIRECT;
     const uint32_t tags[][2] = {{TAG_WIDTH, 1},       {TAG_HEIGHT, 1},  {TAG_BITS, 8},
                                 {TAG_PHOTOMETRIC, 1}, {TAG_SAMPLES, 1}, {TAG_STRIP_BYTES, 1}};
     for (size_t k = 0; k < COUNT_OF(tags); k++)
