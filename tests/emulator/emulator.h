@@ -10,7 +10,7 @@
 //   EMULATED_GPU_STICKY=1       and so does every later one, as after a fault in a kernel
 //   EMULATED_GPU_ERROR=CODE     with this cudaError_t (default 719, a failed launch)
 //   EMULATED_GPU_DRIVER=V       the driver's version; 0 for none
-//   EMULATED_GPU_NEVER_STARTS=1 the first call does not return
+//   EMULATED_GPU_NEVER_STARTS=1 the first call says so on stderr, and does not return
 //   EMULATED_GPU_HANGS=1        no launch returns
 //   EMULATED_GPU_SIGNAL=S       the first launch raises this signal
 //   EMULATED_GPU_COMPUTE_MODE=M the device's cudaComputeMode

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -69,6 +70,8 @@ cudaError_t cudaDriverGetVersion(int *version) {
 }
 
 cudaError_t cudaGetDeviceCount(int *count) {
+    if (emulator_setting("EMULATED_GPU_NEVER_STARTS", 0))
+        fputs("the emulated GPU hangs\n", stderr);
     while (emulator_setting("EMULATED_GPU_NEVER_STARTS", 0))
         pause();
     *count = (int)emulator_setting("EMULATED_GPU_COUNT", 1);

@@ -115,7 +115,7 @@ Test(failures, under_auto_the_cpu_finishes_every_file_once) {
 
 // By their headers, these files keep one worker busy for well over twice what starting CUDA costs. They are
 // flat, so it takes much less.
-enum { COSTLY_BATCH = 48 };
+enum { COSTLY_BATCH = 96 };
 
 static void save_costly_batch(void) {
     save_batch(COSTLY_BATCH, 2000, 1800, TEXTURE_FLAT);
@@ -156,6 +156,8 @@ Test(failures, auto_leaves_cuda_alone_for_a_short_batch) {
 
 Test(failures, auto_ends_without_a_gpu_that_is_slow_to_start) {
     save_costly_batch();
-    expect(0, text("%d on cpu", COSTLY_BATCH),
-           "EMULATED_GPU_NEVER_STARTS=1 " CUGRAY " --backend auto -v -j1 -o out in && diff -r cpu out");
+    Result result =
+        expect(0, "the emulated GPU hangs",
+               "EMULATED_GPU_NEVER_STARTS=1 " CUGRAY " --backend auto -v -j1 -o out in && diff -r cpu out");
+    cr_assert(strstr(result.err, text("%d on cpu", COSTLY_BATCH)));
 }

@@ -223,8 +223,10 @@ Test(serial_inflate, every_level_reads_any_codes_as_zlib_does) {
 
 #ifdef __x86_64__
 // The plain decoder makes up for lanes that fail, so the bytes alone cannot show that they work.
-Test(serial_inflate, nearly_all_lanes_fall_into_step) {
-    for (uint32_t matches = 0; matches <= 100 && cpu_simd_level() >= SIMD_AVX512; matches += 20) {
+Test(avx512, nearly_all_lanes_fall_into_step) {
+    if (cpu_simd_level() < SIMD_AVX512)
+        cr_skip_test("this processor lacks AVX-512");
+    for (uint32_t matches = 0; matches <= 100; matches += 20) {
         Span stream = pack_in_two_parts(varied_bytes(400000, matches, matches), 6, Z_DEFAULT_STRATEGY, 9);
         BlockDecoder *decoder = enter_first_block(stream);
         Sequences unused = {0};
