@@ -76,7 +76,7 @@ add_executable(cugray-faulty faults/inject.c)
 set_source_files_properties(faults/inject.c PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-fno-builtin")
 target_link_libraries(cugray-faulty PRIVATE cugray_cli cugray_library
   -Wl,--wrap=main,--wrap=pthread_create,--wrap=read,--wrap=pread64,--wrap=write,--wrap=open64,--wrap=fsync,--wrap=rename
-  -Wl,--wrap=syscall,--wrap=link,--wrap=free)
+  -Wl,--wrap=syscall,--wrap=link,--wrap=unlink,--wrap=pwrite64,--wrap=free)
 cugray_test_program(test-faults faults/faults.c)
 target_link_libraries(test-faults PRIVATE cugray_library)
 add_dependencies(test-faults cugray-faulty)
@@ -105,9 +105,10 @@ if(CUGRAY_NO_SKIPS)
   foreach(test ${tests})
     get_test_property(${test} SKIP_REGULAR_EXPRESSION may_skip)
     if(NOT may_skip)
-      # Criterion names the tests that it skips only when it is verbose.
+      # Criterion names the tests that it skips only when it is verbose. The pattern spares the suite avx512,
+      # which depends on the processor.
       set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT CRITERION_VERBOSITY_LEVEL=1)
-      set_property(TEST ${test} APPEND PROPERTY FAIL_REGULAR_EXPRESSION "\\[SKIP\\]")
+      set_property(TEST ${test} APPEND PROPERTY FAIL_REGULAR_EXPRESSION "\\[SKIP\\] [a-z_]+::")
     endif()
   endforeach()
 endif()

@@ -27,6 +27,7 @@ typedef enum {
     ADVICE_USE_CPU,
     ADVICE_NOT_STRICT,
     ADVICE_TO_SRGB,
+    ADVICE_WRITE_TO_STDOUT,
     ADVICE_COUNT,
 } Advice;
 

@@ -9,6 +9,7 @@ typedef enum {
     WARNING_LONG_NAME,
     WARNING_ANIMATED,
     WARNING_JOINED,
+    WARNING_EXTRAS, // views, clips and layers; of interest only where the output replaces the input
     WARNING_UNREAD_BYTES,
     WARNING_FLAWED_ENDING,
     WARNING_SURPLUS_DATA,

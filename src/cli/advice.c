@@ -17,6 +17,7 @@ const char *advice_text(Advice advice) {
         [ADVICE_TO_SRGB] = "; --to-srgb applies the profile",
         [ADVICE_USE_CPU] = "; run again with --backend cpu",
         [ADVICE_NOT_STRICT] = " (an error under --strict)",
+        [ADVICE_WRITE_TO_STDOUT] = "; write to stdout instead: cugray INPUT - >OUTPUT",
     };
     assert(texts[advice]);
     return texts[advice];

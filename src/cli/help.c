@@ -57,7 +57,7 @@ static const char options[] =
     "  --codec auto|stb                     stb: the plain reference codecs\n"
     "  -j, --jobs N                         threads (default: all usable cores)\n"
     "  --verify                             check every value against the CPU reference\n"
-    "  --strict                             fail on a flawed, joined or passed-over file\n"
+    "  --strict                             fail on a flawed, joined, passed-over or missing file\n"
     "  --timings                            show the time of each stage\n"
     "  --json                               print a JSON object for each input\n"
     "  -v, --verbose                        say which backend ran, and why\n"

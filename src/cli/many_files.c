@@ -71,13 +71,20 @@ static void report_left_out(const Plan *plan, Reporter *reporter) {
         reporter->status = MAX(reporter->status, STATUS_FILE);
 }
 
-static void warn_of_orphan(const char *path) {
-    say(path, "warning: no input accounts for this expected picture");
+static void report_orphan(void *context, const char *path) {
+    Reporter *reporter = context;
+    bool strict = reporter->arguments->options.strict;
+    say(path, "%sno input accounts for this expected picture%s",
+        strict ? "" : "warning: ", advice_text(strict ? ADVICE_NOT_STRICT : ADVICE_NONE));
+    if (strict)
+        reporter->status = MAX(reporter->status, STATUS_FILE);
 }
 
-static bool warn_of_orphans(const Plan *plan, const Arguments *arguments, Error *error) {
-    return !arguments->files.compare || arguments->shards || arguments->verbosity == QUIET ||
-           find_orphans(plan, arguments->paths[0], warn_of_orphan, error);
+static bool report_orphans(const Plan *plan, Reporter *reporter, Error *error) {
+    const Arguments *arguments = reporter->arguments;
+    bool is_wanted = arguments->verbosity != QUIET || arguments->options.strict;
+    return !arguments->files.compare || arguments->shards || !is_wanted ||
+           find_orphans(plan, arguments->paths[0], report_orphan, reporter, error);
 }
 
 static void summarise(Reporter *reporter, const BatchSummary *summary) {
@@ -88,6 +95,12 @@ static void summarise(Reporter *reporter, const BatchSummary *summary) {
         report_fallback(reporter, NULL, &summary->gpu_error, summary->gpu_failed);
     else if (summary->gpu_failed)
         report_error(reporter, &summary->gpu_error);
+    if (reporter->left_undone > 0)
+        say(NULL, "stopped, with %zu more %s not converted", reporter->left_undone,
+            reporter->left_undone == 1 ? "file" : "files");
+    if (arguments->options.verify && arguments->verbosity != QUIET && progress->verified > 0)
+        say(NULL, "verified: %zu %s the CPU reference", progress->verified,
+            progress->verified == 1 ? "file matches" : "files match");
     if (arguments->verbosity == VERBOSE)
         say(NULL,
             "%zu on cpu, %zu on cuda (%zu decoded and encoded there); %zu rejected by the GPU and left to "
@@ -99,7 +112,7 @@ static void summarise(Reporter *reporter, const BatchSummary *summary) {
 static bool run_plan(const Plan *plan, const Arguments *arguments, Gpu *gpu, Reporter *reporter,
                      Error *error) {
     report_left_out(plan, reporter);
-    if (!warn_of_orphans(plan, arguments, error))
+    if (!report_orphans(plan, reporter, error))
         return false;
     if (plan_size_of_all_shards(plan) == 0)
         return FAIL(error, "no %s files were found", codec_names_read().text);

@@ -36,6 +36,7 @@ static void run_file(FileJob *file, Reporter *reporter) {
     } else if (start_demanded_gpu(job, &report.error)) {
         if (file_job_open(file, &report.error))
             run_one_job(job, &report);
+        file_job_amend(file, &report);
         file_job_close(file);
     }
     caller_close(&caller);

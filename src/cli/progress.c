@@ -15,6 +15,7 @@ void progress_count(Progress *progress, const Report *report) {
     } else {
         progress->converted++;
         progress->on_gpu += report->on_gpu;
+        progress->verified += report->verified;
         progress->pixels += report->pixels;
     }
 }

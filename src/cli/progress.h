@@ -6,7 +6,7 @@
 typedef struct {
     bool shown;
     size_t total, converted, skipped, failed;
-    size_t on_gpu;
+    size_t on_gpu, verified;
     uint64_t pixels;
     double start_ms, drawn_ms;
     bool on_screen;

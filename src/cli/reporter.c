@@ -165,7 +165,8 @@ static void print_remarks(Reporter *reporter, const char *input, const Report *r
     print_warnings(reporter, input, &report->warnings);
     if (arguments->verbosity == VERBOSE)
         say(input, "backend %s: %s", backend_name(report), report->reason);
-    if (report->verified && (arguments->options.verify || arguments->verbosity == VERBOSE))
+    bool is_alone = reporter->progress.total == 0; // a batch says it once for all
+    if (report->verified && ((arguments->options.verify && is_alone) || arguments->verbosity == VERBOSE))
         say(input, "verified: %s",
             report->lossless ? "the luma is the input's" : "every value matches the CPU reference");
 }
@@ -173,15 +174,16 @@ static void print_remarks(Reporter *reporter, const char *input, const Report *r
 static bool prints_anything(const Reporter *reporter, const Report *report) {
     const Arguments *arguments = reporter->arguments;
     return report->error.status != STATUS_OK || has_warnings(&report->warnings) || report->gpu_failed ||
-           reporter->json || arguments->timings || arguments->options.verify ||
-           arguments->verbosity == VERBOSE;
+           reporter->json || arguments->timings || arguments->verbosity == VERBOSE;
 }
 
 void report_file(void *reporter, const char *input, const char *output, const Report *report) {
     Reporter *self = reporter;
     if (prints_anything(self, report))
         progress_hide(&self->progress);
-    if (report->error.status != STATUS_OK)
+    if (report->is_repeat)
+        self->left_undone++;
+    else if (report->error.status != STATUS_OK)
         say(report->error.path ? report->error.path : input, "%s", cause_of_failure(report).text);
     else if (!report->skipped)
         print_remarks(self, input, report);

@@ -10,7 +10,8 @@ typedef struct {
     const Arguments *arguments;
     FILE *json; // NULL without --json
     Progress progress;
-    Status status; // the highest so far
+    size_t left_undone; // since the batch has stopped
+    Status status;      // the highest so far
 } Reporter;
 
 // `reporter` is a Reporter.

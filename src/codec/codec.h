@@ -37,7 +37,7 @@ typedef struct {
     bool (*restore)(Reader *, Band *, Error *); // in order
     bool (*expand)(Reader *, Band *, Error *);
     bool (*finish)(Reader *, Error *); // checks what follows the last row
-    // Moves `shape` on to the stream's next picture, if there is one.
+    // Moves `shape` on to the stream's next picture, if there is one, and frees what `start` took.
     bool (*next_frame)(Reader *, bool *found, Error *);
     void (*release)(Reader *); // frees what the reader's own struct points to
 } ReaderSteps;

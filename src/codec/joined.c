@@ -27,6 +27,18 @@ bool warn_of_joined_picture(Warnings *warnings, Error *error) {
                         "another picture is joined on to it; only the first is converted");
 }
 
+void warn_of_extras(Warnings *warnings, const char *what) {
+    warn(warnings, WARNING_EXTRAS, ADVICE_NONE, "converting it in place has dropped %s", what);
+}
+
+void warn_of_trailer(Span file, size_t end, Warnings *warnings) {
+    while (end < file.size && is_padding(file.data[end]))
+        end++;
+    if (end < file.size && !has_warning(warnings, WARNING_JOINED))
+        warn_of_extras(warnings,
+                       "what followed its picture, such as a motion clip, a second view or a gain map");
+}
+
 bool check_for_joined_picture(Source *source, uint64_t end, Warnings *warnings, Error *error) {
     enum { LOOK_AHEAD = 4096, SIGNATURE_BYTES = 12, MOST_PADDING = 1 << 20 };
     for (uint64_t from = end; from < end + MOST_PADDING; from += LOOK_AHEAD) {
@@ -37,8 +49,12 @@ bool check_for_joined_picture(Source *source, uint64_t end, Warnings *warnings, 
         rest.size = MIN(rest.size, LOOK_AHEAD + SIGNATURE_BYTES);
         if (find_joined_picture(rest, &at))
             return warn_of_joined_picture(warnings, error);
-        if (at < LOOK_AHEAD)
-            break;
+        if (at < LOOK_AHEAD) {
+            warn_of_trailer(rest, at, warnings);
+            return true;
+        }
     }
+    if (source_known_size(source) > end + MOST_PADDING)
+        warn_of_extras(warnings, "over a megabyte that followed its picture");
     return true;
 }

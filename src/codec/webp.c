@@ -89,6 +89,7 @@ static bool open_reader(const ReaderSetup *setup, Reader **base, Error *error) {
         return FAIL_CUT_SHORT(error);
     if (find_joined_picture(file, &end) && !warn_of_joined_picture(setup->warnings, error))
         return false;
+    warn_of_trailer(file, end, setup->warnings);
     reader->chunks =
         libwebp.WebPDemuxInternal(&(WebPData){file.data, file.size}, false, NULL, WEBP_DEMUX_ABI_VERSION);
     if (!reader->chunks || !libwebp.WebPDemuxGetFrame(reader->chunks, 1, &reader->frame))

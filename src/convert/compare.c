@@ -53,9 +53,20 @@ static bool blame(const Side *side, Error *error) {
     return false;
 }
 
-static bool compare_frames(Comparison *comparison, Side *got, Side *want, const Job *job, Report *report) {
+// The conversion's claim took the expected picture to be like its own, and covered only its last frame.
+static void claim_for_frames(Side *got, Side *want, Claim *claim) {
+    buffer_free(&got->storage);
+    buffer_free(&want->storage);
+    size_t needed = got->source->held.size + picture_bytes(&got->reader->shape) +
+                    picture_bytes(&want->reader->shape) + want->reader->held_bytes;
+    claim_wait(claim, MAX(claim->bytes, needed));
+}
+
+static bool compare_frames(Comparison *comparison, Side *got, Side *want, const Job *job, Claim *claim,
+                           Report *report) {
     Error *error = &report->error;
     do {
+        claim_for_frames(got, want, claim);
         if (!load_frame(got, job, error))
             return false;
         if (!load_frame(want, job, error))
@@ -79,12 +90,8 @@ static void compare_with_expected(Span converted, const Job *job, Claim *claim, 
     if (!open_side(&want, &report->error)) {
         blame(&want, &report->error);
     } else if (open_side(&got, &report->error)) {
-        // The conversion's claim took the expected picture to be like its own.
-        size_t needed =
-            picture_bytes(&got.reader->shape) + picture_bytes(&want.reader->shape) + want.reader->held_bytes;
-        claim_wait(claim, MAX(claim->bytes, converted.size + needed));
         Comparison comparison = {0};
-        if (compare_frames(&comparison, &got, &want, job, report))
+        if (compare_frames(&comparison, &got, &want, job, claim, report))
             comparison_conclude(&comparison, job, report);
         else
             report->differences = (Differences){0};

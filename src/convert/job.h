@@ -72,7 +72,8 @@ typedef struct {
 } Differences;
 
 typedef struct {
-    Error error; // STATUS_OK after a success
+    Error error;    // STATUS_OK after a success
+    bool is_repeat; // the batch has stopped for this error, and the user has heard of it
     bool skipped;
     uint32_t width, height; // of the output; of its first frame if there are several
     uint64_t pixels;        // in all frames

@@ -1,8 +1,8 @@
-// Finishes a plan: settles what becomes of inputs that would meet in one file.
+// Finishes a plan: finds the inputs that would meet in one file, and has rivals.c settle what becomes of
+// them.
 #include "files/content.h"
-#include "files/names.h"
 #include "files/path.h"
-#include "files/plan.h"
+#include "files/rivals.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -46,6 +46,10 @@ static int by_input(const void *a, const void *b) {
     return order ? order : compare_places(a, b);
 }
 
+static int by_identity(const void *a, const void *b) {
+    return compare_identities(&((const Entry *)a)->input, &((const Entry *)b)->input);
+}
+
 static Identity identity_at(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 ? identity_of(&status) : (Identity){0};
@@ -70,127 +74,31 @@ static void drop_repeats(Group *group) {
     group->count = kept;
 }
 
-static void keep_unsettled(Group *group) {
-    size_t kept = 0;
-    for (size_t k = 0; k < group->count; k++)
-        if (group->entries[k].item->fate == FATE_CONVERT)
-            group->entries[kept++] = group->entries[k];
-    group->count = kept;
-}
-
-static size_t count_optional(Group group) {
-    size_t count = 0;
-    for (size_t k = 0; k < group.count; k++)
-        count += group.entries[k].item->optional;
-    return count;
-}
-
-static void refuse_optional(Group *group, Fate fate) {
-    for (size_t k = 0; k < group->count; k++)
-        if (group->entries[k].item->optional)
-            group->entries[k].item->fate = fate;
-    keep_unsettled(group);
-}
-
-static void fail_if_several(Group group) {
-    for (size_t k = 0; k < group.count && group.count > 1; k++)
-        group.entries[k].item->fate = FATE_SHARED_OUTPUT;
-}
-
-// The input that is the group's output, or NULL.
-static const Entry *find_output_itself(Group group) {
-    Identity output = identity_at(group.entries[0].item->output);
-    for (size_t k = 0; k < group.count && output.inode; k++)
-        if (compare_identities(&group.entries[k].input, &output) == 0)
-            return &group.entries[k];
-    return NULL;
-}
-
-static bool is_empty_file(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0;
-}
-
 // An empty file is what a power cut leaves of a result.
 static bool looks_like_result(const char *path) {
-    return is_empty_file(path) || (content_kind(path).name && content_of(path).is == CONTENT_GRAY);
+    return path_is_empty_file(path) || (content_kind(path).name && content_of(path).is == CONTENT_GRAY);
 }
 
-// A gray a.png may as well be the original that a.webp was made from.
-static void expect_result(PlanItem *item) {
-    item->contested = false;
-    item->only_skips = item->optional && !item->long_name && !is_empty_file(item->output);
+static bool lie_in_one_folder(const char *path, const char *other) {
+    char *folders[] = {path_folder(path), path_folder(other)};
+    bool same = folders[0] && folders[1] && path_is_same(folders[0], folders[1]);
+    free(folders[0]);
+    free(folders[1]);
+    return same;
 }
 
-static bool has_better_claim(const char *extension, const char *rival, const char *wanted) {
-    if (strcmp(extension, wanted) == 0 || strcmp(rival, wanted) == 0)
-        return strcmp(rival, wanted) != 0;
-    size_t rank = extension_rank(extension), rival_rank = extension_rank(rival);
-    return rank != rival_rank ? rank < rival_rank : strcmp(extension, rival) < 0;
-}
-
-// The names in a group differ at most in their extension.
-static bool share_out_names(const Plan *plan, Group group, Error *error) {
-    const char *wanted = path_extension(group.entries[0].item->output);
-    const char *best = path_extension(group.entries[0].item->input);
-    bool differ = false;
-    for (size_t k = 1; k < group.count; k++) {
-        const char *extension = path_extension(group.entries[k].item->input);
-        differ |= strcmp(extension, best) != 0;
-        best = has_better_claim(extension, best, wanted) ? extension : best;
+// `items` has room for the group's.
+static Rivals look_at_rivals(Group group, PlanItem **items) {
+    Rivals rivals = {.items = items, .count = group.count};
+    Identity output = identity_at(group.entries[0].item->output);
+    for (size_t k = 0; k < group.count; k++) {
+        PlanItem *item = items[k] = group.entries[k].item;
+        if (output.inode && compare_identities(&group.entries[k].input, &output) == 0)
+            rivals.occupant = item;
+        rivals.among_inputs |= item->long_name && lie_in_one_folder(item->input, item->output);
     }
-    for (size_t k = 0; k < group.count && differ; k++) {
-        PlanItem *item = group.entries[k].item;
-        item->contested = true;
-        if (strcmp(path_extension(item->input), best) != 0 && !plan_lengthen_name(plan, item, error))
-            return false;
-    }
-    return true;
-}
-
-// The first round shares out names, and the last deals with those that still meet.
-typedef enum { FIRST_ROUND, LAST_ROUND } Round;
-
-// The output itself may be what a quicker shard has written. The others must keep the long names that they
-// had for that shard, or no shard would take them.
-static bool keep_long_names(const Plan *plan, Group *group, const Entry *itself, Error *error) {
-    Entry first = *itself;
-    group->entries[itself - group->entries] = group->entries[0];
-    group->entries[0] = first;
-    if (!share_out_names(plan, (Group){group->entries + 1, group->count - 1}, error))
-        return false;
-    size_t kept = 0;
-    for (size_t k = 0; k < group->count; k++)
-        if (!group->entries[k].item->long_name)
-            group->entries[kept++] = group->entries[k];
-    group->count = kept;
-    return true;
-}
-
-static bool settle_group(const Plan *plan, Group group, Round round, Error *error) {
-    drop_repeats(&group);
-    const Entry *itself = group.count > 1 ? find_output_itself(group) : NULL;
-    if (itself && !(plan->rules.resumes && looks_like_result(itself->item->input))) {
-        if (round == FIRST_ROUND && plan->rules.shards > 1 && looks_like_result(itself->item->input) &&
-            !keep_long_names(plan, &group, itself, error))
-            return false;
-        refuse_optional(&group, FATE_OUTPUT_IS_INPUT);
-        fail_if_several(group);
-        return true;
-    }
-    if (itself) {
-        itself->item->fate = FATE_RESULT;
-        keep_unsettled(&group);
-    }
-    if (round == FIRST_ROUND && !share_out_names(plan, group, error))
-        return false;
-    for (size_t k = 0; k < group.count && itself; k++)
-        expect_result(group.entries[k].item);
-    if (round == LAST_ROUND && group.count > 1 && count_optional(group) + 1 >= group.count)
-        refuse_optional(&group, FATE_OUTPUT_TAKEN);
-    if (round == LAST_ROUND)
-        fail_if_several(group);
-    return true;
+    rivals.occupant_is_gray = rivals.occupant && looks_like_result(rivals.occupant->input);
+    return rivals;
 }
 
 static Group gather_unsettled(const Plan *plan, Entry *room) {
@@ -203,18 +111,38 @@ static Group gather_unsettled(const Plan *plan, Entry *room) {
     return all;
 }
 
-// Sets `*met` if any items shared an output.
-static bool settle_outputs(const Plan *plan, Entry *room, Round round, bool *met, Error *error) {
+typedef void Rule(Rivals, const PlanRules *);
+
+// Applies the rule to each set of inputs that share an output, and sets `*met` if there was one.
+static bool apply_to_rivals(const Plan *plan, Entry *room, Rule *rule, bool *met, Error *error) {
     size_t count = gather_unsettled(plan, room).count;
     qsort(room, count, sizeof *room, by_output);
     for (size_t from = 0, to = 1; from < count; from = to++) {
         while (to < count && compare_outputs(&room[from], &room[to]) == 0)
             to++;
-        *met |= to - from > 1;
-        if (to - from > 1 && !settle_group(plan, (Group){room + from, to - from}, round, error))
-            return false;
+        Group group = {room + from, to - from};
+        if (group.count > 1)
+            drop_repeats(&group);
+        if (group.count == 1)
+            continue;
+        PlanItem **items = calloc(group.count, sizeof(PlanItem *));
+        if (!items)
+            return FAIL_MEMORY(error);
+        rule(look_at_rivals(group, items), &plan->rules);
+        free(items);
+        *met = true;
     }
     return true;
+}
+
+static bool settle_outputs(const Plan *plan, Entry *room, Error *error) {
+    bool met = false;
+    if (!apply_to_rivals(plan, room, rivals_share_out_names, &met, error))
+        return false;
+    for (size_t k = 0; met && k < plan_size_of_all_shards(plan); k++)
+        if (plan_items(plan)[k].long_name && !plan_lengthen_name(plan, &plan_items(plan)[k], error))
+            return false;
+    return !met || apply_to_rivals(plan, room, rivals_settle, &met, error);
 }
 
 // The group is the names of one file. Hard links each get a file of their own; symbolic links do not.
@@ -282,18 +210,21 @@ static bool settle_results(const Plan *plan, Entry *room, Error *error) {
         first++;
     if (first == all.count)
         return true;
-    Identity *outputs = malloc(all.count * sizeof *outputs);
+    // Here an entry's `input` is the identity of its output.
+    Entry *outputs = malloc(all.count * sizeof *outputs);
     if (!outputs)
         return FAIL_MEMORY(error);
     for (size_t k = 0; k < all.count; k++)
-        outputs[k] = identity_at(room[k].item->output);
-    qsort(outputs, all.count, sizeof *outputs, compare_identities);
+        outputs[k] = (Entry){.item = room[k].item, .input = identity_at(room[k].item->output)};
+    qsort(outputs, all.count, sizeof *outputs, by_identity);
     for (size_t k = first; k < all.count; k++) {
         PlanItem *item = room[k].item;
-        Identity input = may_nest(plan, item) ? identity_at(item->input) : (Identity){0};
-        if (input.inode && bsearch(&input, outputs, all.count, sizeof input, compare_identities) &&
-            !path_is_same(item->input, item->output) && looks_like_result(item->input))
+        Entry key = {.input = may_nest(plan, item) ? identity_at(item->input) : (Identity){0}};
+        Entry *maker = key.input.inode ? bsearch(&key, outputs, all.count, sizeof key, by_identity) : NULL;
+        if (maker && !path_is_same(item->input, item->output) && looks_like_result(item->input)) {
             item->fate = FATE_RESULT;
+            maker->item->output_is_input = plan->rules.resumes;
+        }
     }
     free(outputs);
     return true;
@@ -323,10 +254,8 @@ bool plan_finish(Plan *plan, Error *error) {
     Entry *room = malloc((plan_size_of_all_shards(plan) + 1) * sizeof *room);
     if (!room)
         return FAIL_MEMORY(error);
-    bool met = false, may_have_links = plan->rules.in_place && path_is_folder(plan->rules.folder);
-    bool settled = settle_outputs(plan, room, FIRST_ROUND, &met, error) &&
-                   (!met || settle_outputs(plan, room, LAST_ROUND, &met, error)) &&
-                   (!plan->rules.resumes || settle_results(plan, room, error)) &&
+    bool may_have_links = plan->rules.in_place && path_is_folder(plan->rules.folder);
+    bool settled = settle_outputs(plan, room, error) && settle_results(plan, room, error) &&
                    (!may_have_links || settle_links(plan, room, error));
     free(room);
     put_ours_first(plan);

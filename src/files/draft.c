@@ -14,6 +14,18 @@
 
 enum { MAX_ATTEMPTS = 100 };
 
+// Mountpoint for S3 is such a file system.
+static bool means_no_renaming(int cause) {
+    return cause == ENOSYS || cause == EOPNOTSUPP;
+}
+
+static bool fail_for_want_of_renaming(Error *error) {
+    return FAIL_ADVISING(
+        error, ADVICE_WRITE_TO_STDOUT,
+        "cannot write: this file system cannot rename or link a file, so no output can appear "
+        "whole there");
+}
+
 static bool fail_to_write(Error *error) {
     return FAIL_ERRNO(error, "cannot write");
 }
@@ -37,13 +49,42 @@ static bool create_named(const char *path, void *context) {
     return draft->fd >= 0;
 }
 
+static bool create_empty(const char *path, void *context) {
+    (void)context;
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return fd >= 0 && close(fd) == 0;
+}
+
+static bool move_trial(const char *path, void *context) {
+    return temporary_rename(context, path, false);
+}
+
+// Where nothing can be renamed, often nothing can be removed either, and each of a batch's workers would
+// leave a whole file behind. So the first to need a named file tries with an empty one, while the others
+// wait.
+static bool folder_can_rename(const char *folder) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static enum { UNTRIED, CAN, CANNOT } known;
+    pthread_mutex_lock(&lock);
+    TemporaryFile trial = {0}, moved = {0};
+    if (known == UNTRIED && temporary_create(&trial, folder, create_empty, NULL))
+        known =
+            temporary_create(&moved, folder, move_trial, &trial) || !means_no_renaming(errno) ? CAN : CANNOT;
+    temporary_remove(&trial);
+    temporary_remove(&moved);
+    bool can = known != CANNOT;
+    pthread_mutex_unlock(&lock);
+    return can;
+}
+
 static bool create_in_folder(Draft *draft) {
     if (can_name_open_files()) {
         draft->fd = open(draft->folder, O_RDWR | O_TMPFILE | O_CLOEXEC, creation_mode(draft));
         if (draft->fd >= 0 || errno == ENOENT)
             return draft->fd >= 0;
     }
-    return temporary_create(&draft->temporary, draft->folder, create_named, draft);
+    draft->cannot_rename = draft->is_of_batch && !folder_can_rename(draft->folder);
+    return !draft->cannot_rename && temporary_create(&draft->temporary, draft->folder, create_named, draft);
 }
 
 // A mounted file's folder is often read-only, or somebody else's.
@@ -65,12 +106,14 @@ bool draft_open(Draft *draft, bool make_folder, Error *error) {
     if (!judge_old_file(draft, error))
         return false;
     draft->is_open = create_in_folder(draft) || create_in_memory(draft);
-    if (!draft->is_open && errno == ENOENT && make_folder) {
+    if (!draft->is_open && !draft->cannot_rename && errno == ENOENT && make_folder) {
         if (!path_make_folders(draft->folder, error))
             return false;
         draft->is_open = create_in_folder(draft);
     }
-    return draft->is_open || fail_to_write(error);
+    if (draft->is_open)
+        return true;
+    return draft->cannot_rename ? fail_for_want_of_renaming(error) : fail_to_write(error);
 }
 
 static bool link_unnamed(const char *path, void *context) {
@@ -88,7 +131,7 @@ static bool flush(const Draft *draft) {
 
 static void protect(const Draft *draft, const struct stat *file) {
     if (draft->rules->protected_files)
-        protected_files_add_output(draft->rules->protected_files, file);
+        protected_files_add_output(draft->rules->protected_files, draft->target, file);
 }
 
 static bool same_time(struct timespec a, struct timespec b) {
@@ -111,17 +154,50 @@ static bool take_free_name(Draft *draft) {
     return link_unnamed(draft->target, draft);
 }
 
+// A network share can remove the old file and still fail the rename, and a copy can fail half-way. Opening
+// asks the server, where a look might be answered from a cache.
+static bool old_file_is_intact(const Draft *draft) {
+    int fd = open(draft->target, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (fd >= 0)
+        close(fd);
+    return (fd >= 0 || errno != ENOENT) && is_as_judged(draft);
+}
+
+// After a failure, whose errno stays.
+static bool save_result_if_old_is_gone(Draft *draft) {
+    int cause = errno;
+    if (!draft->in_memory && !old_file_is_intact(draft)) {
+        if (temporary_rename(&draft->temporary, draft->target, false))
+            return true;
+        temporary_keep(&draft->temporary);
+    }
+    errno = cause;
+    return false;
+}
+
+// No signal may come between the failure of these two and the saving, or it would sweep the result away.
+
+static bool rename_over_old(void *context) {
+    Draft *draft = context;
+    return temporary_rename(&draft->temporary, draft->target, true) || save_result_if_old_is_gone(draft);
+}
+
+static bool copy_over_old(void *context) {
+    Draft *draft = context;
+    return mounted_overwrite(draft->target, draft->fd) || save_result_if_old_is_gone(draft);
+}
+
 static bool replace_if_as_judged(Draft *draft) {
     if (!is_as_judged(draft)) {
         errno = EEXIST;
         return false;
     }
-    if (!draft->in_memory && temporary_rename(&draft->temporary, draft->target, true))
+    if (!draft->in_memory && run_before_any_sweep(rename_over_old, draft))
         return true;
-    if (!draft->in_memory && errno != EBUSY)
+    if (!draft->in_memory && (errno != EBUSY || draft->temporary.is_kept))
         return false;
     protect(draft, &draft->old);
-    return mounted_overwrite(draft->target, draft->fd);
+    return run_before_any_sweep(copy_over_old, draft);
 }
 
 static bool replace_old_file(Draft *draft) {
@@ -151,6 +227,14 @@ static bool judge_again(Draft *draft, Error *error) {
     return judge_old_file(draft, error);
 }
 
+static bool fail_keeping_result(const Draft *draft, Error *error) {
+    enum { ROOM = 200 }; // of a longer path, the end matters
+    const char *path = draft->temporary.path;
+    return FAIL(error,
+                "the old file is gone or damaged, and could not be replaced (%s); the result is kept as %s",
+                strerror(errno), path + strlen(path) - MIN(strlen(path), ROOM));
+}
+
 bool draft_publish(Draft *draft, Error *error) {
     struct stat status;
     if (draft->temporary.path && !flush(draft))
@@ -163,8 +247,10 @@ bool draft_publish(Draft *draft, Error *error) {
             return FAIL_ERRNO(error, "cannot keep the file's ACL");
         if (draft->replaces ? replace_old_file(draft) : take_free_name(draft))
             return true;
+        if (draft->temporary.is_kept)
+            return fail_keeping_result(draft, error);
         if (errno != EEXIST)
-            return fail_to_write(error);
+            return means_no_renaming(errno) ? fail_for_want_of_renaming(error) : fail_to_write(error);
         if (!judge_again(draft, error))
             return false;
     }

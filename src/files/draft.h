@@ -11,10 +11,12 @@ typedef struct {
     char *target;  // the path with its links followed; owned
     bool replaces; // `old` is there
     struct stat old;
+    bool is_of_batch;
 
     int fd;
     bool is_open;
-    bool in_memory; // since the target's folder takes no new file
+    bool in_memory;     // since the target's folder takes no new file
+    bool cannot_rename; // its file system
     char *folder;
     TemporaryFile temporary; // has no path while the file has no name
     bool precious;           // the data must be on disk before `old` goes

@@ -9,6 +9,8 @@ typedef struct {
     const FileBatch *batch;
     ProtectedFiles protected_files;
     pthread_mutex_t report_lock;
+    atomic_bool has_stopped; // set under the lock, after `stop`
+    Error stop;              // what would befall every other file too
 } OpenBatch;
 
 static const PlanItem *item_at(const OpenBatch *open, size_t number) {
@@ -48,6 +50,13 @@ static void report_item(OpenBatch *open, const PlanItem *item, const Report *out
              "another input has the same name but for its extension, so this one's output is %s",
              path_name(item->output));
     pthread_mutex_lock(&open->report_lock);
+    if (report.error.advice == ADVICE_WRITE_TO_STDOUT && open->has_stopped) {
+        report.is_repeat = true;
+    } else if (report.error.advice == ADVICE_WRITE_TO_STDOUT) {
+        open->stop = report.error;
+        open->stop.path = NULL;
+        open->has_stopped = true;
+    }
     open->batch->on_file(open->batch->context, item->input, item->output, &report);
     pthread_mutex_unlock(&open->report_lock);
 }
@@ -75,18 +84,35 @@ static bool name_diff(const FileBatch *batch, ItemJob *job, Error *error) {
     return job->diff || FAIL_MEMORY(error);
 }
 
+// The output is due to be redone, but it is an input too. A gray a.png may as well be the original that
+// a.webp was made from, or have nothing to do with a.jpg.
+static bool spares_input(const FileJob *file, const PlanItem *item, Report *report) {
+    if (!item->output_is_input || path_is_empty_file(item->output))
+        return false;
+    if (item->optional && !item->long_name) {
+        plan_item_check(&(PlanItem){.output = item->output, .fate = FATE_OUTPUT_IS_INPUT}, &report->error);
+        return true;
+    }
+    if (file->rules->force)
+        return false;
+    warn(&report->warnings, WARNING_PASSED_OVER, ADVICE_FORCE,
+         "skipped: its output is older, but is an input too, and may be an original: %s", item->output);
+    report->skipped = true;
+    return true;
+}
+
 // NULL if the item needs no conversion, and then `report` says why.
 static Job *open_item(OpenBatch *open, const PlanItem *item, Report *report) {
     *report = (Report){0};
     if (!plan_item_check(item, &report->error))
         return NULL;
     FileJob file = file_job_of(open, item);
-    report->skipped =
-        item->fate != FATE_CONVERT || (!item->contested && file_job_skips(&file, &report->warnings));
-    if (report->skipped)
+    bool may_skip = !item->contested || item->output_is_input;
+    report->skipped = item->fate != FATE_CONVERT || (may_skip && file_job_skips(&file, &report->warnings));
+    if (report->skipped || spares_input(&file, item, report))
         return NULL;
-    if (item->only_skips) {
-        plan_item_check(&(PlanItem){.output = item->output, .fate = FATE_OUTPUT_IS_INPUT}, &report->error);
+    if (open->has_stopped) {
+        report->error = open->stop;
         return NULL;
     }
     ItemJob *job = malloc(sizeof *job);
@@ -124,8 +150,11 @@ static Job *sample_job(void *context, size_t number) {
 
 static void close_job(void *context, Job *job, const Report *report) {
     ItemJob *own = (ItemJob *)job;
-    if (report)
-        report_item(context, own->item, report);
+    if (report) {
+        Report amended = *report;
+        file_job_amend(&own->file, &amended);
+        report_item(context, own->item, &amended);
+    }
     free_job(own);
 }
 
@@ -152,7 +181,9 @@ bool file_batch_run(const FileBatch *batch, BatchSummary *summary, Error *error)
         return false;
     if (!prepare_folders(batch, error))
         return false;
-    OpenBatch open = {batch, protected_files_of(batch->plan), PTHREAD_MUTEX_INITIALIZER};
+    OpenBatch open = {.batch = batch,
+                      .protected_files = protected_files_of(batch->plan),
+                      .report_lock = PTHREAD_MUTEX_INITIALIZER};
     Batch jobs = {.count = plan_size(batch->plan),
                   .options = batch->options,
                   .gpu = batch->gpu,

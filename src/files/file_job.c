@@ -38,7 +38,7 @@ bool file_job_skips(const FileJob *file, Warnings *warnings) {
     if (!file->rules->skip_existing || !holds_result(file->output, &output))
         return false;
     // What this run has written under another name is some other input's result.
-    if (file->protected_files && protected_files_have_output(file->protected_files, &output))
+    if (file->protected_files && protected_files_have_output(file->protected_files, file->output, &output))
         return false;
     if ((strcmp(file->input, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(file->input, &input)) != 0)
         return !file->rules->update;
@@ -73,10 +73,16 @@ bool file_job_open(FileJob *file, Error *error) {
     file->job.source = &file->source;
     if (file->rules->compare)
         return open_comparison(file, error);
-    OverwriteRules rules = {file->rules->force, &file->source.status, file->protected_files, file->optional};
+    OverwriteRules rules = {file->rules->force, &file->source, file->input, file->protected_files,
+                            file->optional};
     file->written = output_named(file->output, rules, file->make_folders);
     file->job.sink = &file->written.sink;
     return true;
+}
+
+void file_job_amend(const FileJob *file, Report *report) {
+    if (!file->written.replaced_input)
+        report->warnings.of[WARNING_EXTRAS] = (Warning){0};
 }
 
 void file_job_close(FileJob *file) {

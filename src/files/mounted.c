@@ -1,7 +1,5 @@
 #include "files/mounted.h"
 
-#include "files/temporary.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/sendfile.h>
@@ -23,8 +21,7 @@ typedef struct {
     off_t size;
 } Copy;
 
-static bool copy_over(void *context) {
-    const Copy *copy = context;
+static bool copy_over(const Copy *copy) {
     for (off_t at = 0; at < copy->size;) {
         errno = EIO; // if the file ends early
         if (sendfile(copy->to, copy->from, &at, (size_t)(copy->size - at)) <= 0)
@@ -47,7 +44,7 @@ bool mounted_overwrite(const char *path, int fd) {
     if (copy.to < 0)
         return false;
     // The old content has gone, so the new must not be left to a power cut.
-    bool written = has_room(&copy) && run_before_any_sweep(copy_over, &copy) && fsync(copy.to) == 0;
+    bool written = has_room(&copy) && copy_over(&copy) && fsync(copy.to) == 0;
     int cause = errno;
     close(copy.to);
     errno = cause;

@@ -5,6 +5,6 @@
 
 bool is_mount_point(const char *path, const char *folder);
 
-// Copies all of the file `fd` over the one at `path`. Neither a full disk nor a signal other than SIGKILL
-// leaves it half done. Sets errno on failure.
+// Copies all of the file `fd` over the one at `path`. A full disk does not leave it half done, and the caller
+// holds signals off. Sets errno on failure.
 bool mounted_overwrite(const char *path, int fd);

@@ -8,7 +8,8 @@ static int by_text(const void *first, const void *second) {
     return strcmp(*(const char *const *)first, *(const char *const *)second);
 }
 
-bool find_orphans(const Plan *plan, const char *inputs, void (*on_orphan)(const char *path), Error *error) {
+bool find_orphans(const Plan *plan, const char *inputs, void (*on_orphan)(void *context, const char *path),
+                  void *context, Error *error) {
     size_t count = plan_size_of_all_shards(plan);
     const char **outputs = malloc((count + 1) * sizeof *outputs);
     if (!outputs)
@@ -24,10 +25,10 @@ bool find_orphans(const Plan *plan, const char *inputs, void (*on_orphan)(const 
         const PlanItem *picture = &plan_items(&found)[k];
         if (picture->fate == FATE_CONVERT &&
             !bsearch(&picture->input, outputs, count, sizeof *outputs, by_text))
-            on_orphan(picture->input);
+            on_orphan(context, picture->input);
     }
     for (size_t k = 0; walked && k < plan_stray_count(&found); k++)
-        on_orphan(plan_strays(&found)[k].path);
+        on_orphan(context, plan_strays(&found)[k].path);
     plan_free(&found);
     free(outputs);
     return walked;

@@ -55,10 +55,12 @@ static bool open_output(Sink *sink, Error *error) {
         return fail_to_write(error);
     if (exists && !S_ISREG(old.st_mode))
         return open_device(output, error);
-    output->draft = (Draft){.rules = &output->rules,
-                            .target = is_link ? path_follow_links(path) : strdup(path),
-                            .replaces = exists,
-                            .old = old};
+    output->draft =
+        (Draft){.rules = &output->rules,
+                .target = is_link ? path_follow_links(path) : strdup(path),
+                .replaces = exists,
+                .old = old,
+                .is_of_batch = output->rules.protected_files && output->rules.protected_files->plan};
     if (!draft_open(&output->draft, output->make_folders && !is_link, error))
         return false;
     sink->fd = output->draft.fd;
@@ -73,8 +75,19 @@ static bool close_stream(Output *output) {
 
 static bool commit_output(Sink *sink, Error *error) {
     Output *output = (Output *)sink;
-    return sink->is_stream ? close_stream(output) || fail_to_write(error)
-                           : draft_publish(&output->draft, error);
+    if (sink->is_stream)
+        return close_stream(output) || fail_to_write(error);
+    Draft *draft = &output->draft;
+    bool is_in_place = draft->replaces && overwrite_is_input(&output->rules, &draft->old);
+    // An SMB share cannot replace a file that is open, and Linux may remove it in the attempt. That goes for
+    // stdin too.
+    if (is_in_place) {
+        output->rules.input->owns_fd = output->rules.input->fd >= 0;
+        source_close(output->rules.input);
+    }
+    bool published = draft_publish(draft, error);
+    output->replaced_input = published && is_in_place;
+    return published;
 }
 
 static void close_output(Sink *sink) {

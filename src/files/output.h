@@ -10,6 +10,8 @@ typedef struct {
     OverwriteRules rules;
     bool make_folders;
 
+    bool replaced_input; // set on commit
+
     // While it is open:
     bool owns_stream;
     Draft draft; // unless it is a stream

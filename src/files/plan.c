@@ -68,7 +68,6 @@ bool plan_add_file(Plan *plan, PlanItem item, const char *input, const char *bel
 }
 
 bool plan_lengthen_name(const Plan *plan, PlanItem *item, Error *error) {
-    item->long_name = true;
     char *output = with_extension(item->output, path_extension(item->input), path_extension(item->output));
     return set_paths(plan, item, item->input, output, error);
 }

@@ -36,11 +36,11 @@ typedef struct {
     const Codec *format; // of the output; NULL for the input's
     uint32_t hash;       // CRC-32 of the output's path below the folder
     Fate fate;
-    int cause;       // errno, for FATE_UNREADABLE_FOLDER
-    bool optional;   // a walk found it, under an extension for which a refusal is only a warning
-    bool long_name;  // the output has the input's whole name, since another input has the short one
-    bool contested;  // so a file at its output may have come from another input, and proves nothing
-    bool only_skips; // its output is an input, which may pass for its result but must not be replaced
+    int cause;            // errno, for FATE_UNREADABLE_FOLDER
+    bool optional;        // a walk found it, under an extension for which a refusal is only a warning
+    bool long_name;       // the output has the input's whole name, since another input has the short one
+    bool contested;       // so a file at its output may have come from another input, and proves nothing
+    bool output_is_input; // one with FATE_RESULT, which may as well be an original
 } PlanItem;
 
 // A picture that a walk did not take, since its extension is not that of a format that cugray reads.

@@ -1,5 +1,5 @@
 // The files that no output of a batch may replace: its inputs, and the outputs that it has written. They are
-// known by identity, since links and case-blind file systems give one file several names. Any thread may
+// found by identity, since links and case-blind file systems give one file several names. Any thread may
 // call.
 #pragma once
 
@@ -8,24 +8,34 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
-typedef enum { ROLE_NONE, ROLE_INPUT, ROLE_OUTPUT } Role;
+// Of a file with several, the last counts.
+typedef enum {
+    ROLE_NONE,
+    ROLE_RESULT, // an input that a resumed run takes for the result of another
+    ROLE_INPUT,
+    ROLE_OUTPUT,
+} Role;
 
 // The inputs, of all shards, are examined on the first question, which comes only when an output exists
 // already.
 typedef struct {
     const Plan *plan; // or NULL
     pthread_mutex_t lock;
-    void *inputs, *outputs; // trees of Identity
+    void *tree; // by identity; each node lists the names under which it was met
     bool has_inputs;
     bool incomplete; // memory ran out, so every file counts as an output, which loses nothing
 } ProtectedFiles;
 
 ProtectedFiles protected_files_of(const Plan *plan);
 // Adds an output before it gets its name, so that no thread can meet it unprotected.
-void protected_files_add_output(ProtectedFiles *files, const struct stat *file);
+void protected_files_add_output(ProtectedFiles *files, const char *path, const struct stat *file);
 void protected_files_add(ProtectedFiles *files, const char *input);
 
+// For the questions, `file` is the status of `path`.
+
 // This does not examine the inputs.
-bool protected_files_have_output(ProtectedFiles *files, const struct stat *file);
-Role protected_files_role(ProtectedFiles *files, const struct stat *file);
+bool protected_files_have_output(ProtectedFiles *files, const char *path, const struct stat *file);
+// Being the input named `own_input`, which may be NULL, does not count.
+Role protected_files_role(ProtectedFiles *files, const char *path, const struct stat *file,
+                          const char *own_input);
 void protected_files_free(ProtectedFiles *files);

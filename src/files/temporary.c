@@ -21,6 +21,7 @@ static TemporaryFile *tracked;
 static pthread_mutex_t tracked_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int changes_under_way;
 static atomic_bool sweeping;
+static _Thread_local int own_changes; // one may lie within another
 
 // Between begin_change and end_change the list and the file system may disagree, so a sweep waits. Signals
 // are blocked meanwhile, or the sweep could be waiting for the very thread that it interrupted. Nor may
@@ -30,7 +31,7 @@ static void begin_change(sigset_t *saved) {
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, saved);
     changes_under_way++;
-    if (sweeping) {
+    if (own_changes++ == 0 && sweeping) {
         changes_under_way--;
         for (;;)
             pause();
@@ -38,13 +39,14 @@ static void begin_change(sigset_t *saved) {
 }
 
 static void end_change(const sigset_t *saved) {
+    own_changes--;
     changes_under_way--;
     pthread_sigmask(SIG_SETMASK, saved, NULL);
 }
 
 static void track(TemporaryFile *file, char *path) {
     pthread_mutex_lock(&tracked_lock);
-    *file = (TemporaryFile){path, tracked};
+    *file = (TemporaryFile){.path = path, .next = tracked};
     tracked = file;
     pthread_mutex_unlock(&tracked_lock);
 }
@@ -55,12 +57,8 @@ static void forget(TemporaryFile *file) {
     while (*link != file)
         link = &(*link)->next;
     *link = file->next;
+    file->is_kept = true;
     pthread_mutex_unlock(&tracked_lock);
-}
-
-static void free_path(TemporaryFile *file) {
-    free(file->path);
-    file->path = NULL;
 }
 
 bool temporary_create(TemporaryFile *file, const char *folder,
@@ -110,20 +108,26 @@ bool temporary_rename(TemporaryFile *file, const char *path, bool may_replace) {
     if (renamed)
         forget(file);
     end_change(&saved);
-    if (renamed)
-        free_path(file);
     return renamed;
 }
 
-void temporary_remove(TemporaryFile *file) {
-    if (!file->path)
-        return;
+void temporary_keep(TemporaryFile *file) {
     sigset_t saved;
     begin_change(&saved);
-    unlink(file->path);
     forget(file);
     end_change(&saved);
-    free_path(file);
+}
+
+void temporary_remove(TemporaryFile *file) {
+    if (file->path && !file->is_kept) {
+        sigset_t saved;
+        begin_change(&saved);
+        unlink(file->path);
+        forget(file);
+        end_change(&saved);
+    }
+    free(file->path);
+    *file = (TemporaryFile){0};
 }
 
 bool run_before_any_sweep(bool (*work)(void *context), void *context) {

@@ -4,7 +4,8 @@
 #include <stdbool.h>
 
 typedef struct TemporaryFile {
-    char *path; // NULL while there is no file
+    char *path;   // NULL while there is no file
+    bool is_kept; // it has been renamed or left, and is tracked no more
     struct TemporaryFile *next;
 } TemporaryFile;
 
@@ -15,8 +16,11 @@ bool temporary_create(TemporaryFile *file, const char *folder,
 // Unless it `may_replace`, this fails with EEXIST if the name is taken.
 bool temporary_rename(TemporaryFile *file, const char *path, bool may_replace);
 void temporary_remove(TemporaryFile *file);
+// Leaves the file where it is for good. `path` stays until temporary_remove.
+void temporary_keep(TemporaryFile *file);
 
-// Has a fatal signal wait until `work` is done. It must not allocate or free memory, and nor must `create`.
+// Has a fatal signal wait until `work` is done. It must not allocate or free memory, and nor must `create`;
+// but it may rename or keep a temporary file.
 bool run_before_any_sweep(bool (*work)(void *context), void *context);
 
 // Removes every tracked file, and holds up for good each thread that tries to make another. It is

@@ -133,3 +133,10 @@ Test(batches, a_terminal_gets_a_bar_and_a_summary) {
     cr_assert(strstr(screen, "5 converted, 0 skipped, 0 failed"), "%s", screen);
     cr_assert_str_empty(expect(0, "", "script -qec 'cugray -q -o out in' /dev/null").out);
 }
+
+Test(batches, verifying_is_reported_once_for_all) {
+    for (uint64_t k = 0; k < 3; k++)
+        save(text("some/%lu.png", k), png_plain(k));
+    cr_assert_eq(count_of(expect(0, "verified: 3 files", "cugray --verify -o checked some").err, "\n"), 1);
+    expect(0, "", "cugray -q --verify -o checked some");
+}

@@ -129,7 +129,8 @@ Test(compare, expected_pictures_without_an_input_are_named) {
     save("b/notes.txt", BYTES("no picture"));
     expect(0, "",
            "cp in.png a; cp in.png a/gone.png; cugray -o b/ a && cugray --compare a ./b/ && rm a/gone.png");
-    cr_assert_eq(
-        count_of(expect(0, "b/gone.png: warning: no input", "cugray --strict --compare a b").err, "\n"), 1);
+    cr_assert_eq(count_of(expect(0, "b/gone.png: warning: no input", "cugray --compare a b").err, "\n"), 1);
+    expect(1, "b/gone.png: no input", "cugray --strict --compare a b");
+    expect(1, "b/gone.png: no input", "cugray -q --strict --compare a b");
     expect(0, "", "cugray -q --compare a b && cugray --shard 1/2 --compare a b");
 }

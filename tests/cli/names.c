@@ -188,7 +188,10 @@ Test(names, a_gray_input_counts_as_the_result_of_another) {
     expect_statuses(expect(0, "", "%s --skip-existing", command).out, 0, 2);
     expect_statuses(expect(0, "", ": >d/a.png; %s --skip-existing", command).out, 1, 1);
     save("d/a.jpg", jpeg_plain(2));
-    expect_statuses(expect(0, "", "touch -d 2001-01-01 d/a.png; %s --update", command).out, 1, 1);
+    expect_statuses(expect(0, "may be an original", "touch -d 2001-01-01 d/a.png; %s --update", command).out,
+                    0, 2);
+    expect_image("d/a.png", gray_of_file(jpeg_plain(1)));
+    expect_statuses(expect(0, "", "%s -f --update", command).out, 1, 1);
     expect_image("d/a.png", gray_of_file(jpeg_plain(2)));
     save("d/a.png", png_plain(3));
     expect(1, "same output", "touch -d 2001-01-01 d/a.png; %s -f --update", command);
@@ -288,9 +291,19 @@ Test(names, a_list_that_finds_the_results_too_can_be_resumed) {
         expect_statuses(expect(0, "", "rm -rf gray; %s", command).out, 1, 0);
         expect_statuses(expect(0, "", "%s", command).out, 0, 2);
         save("a.png", png_plain(2));
-        expect_statuses(expect(0, "", "touch -d 2001-01-01 $(find gray -type f); %s", command).out, 1, 1);
+        expect_statuses(expect(0, "use -f", "touch -d 2001-01-01 $(find gray -type f); %s", command).out, 0,
+                        2);
+        expect_statuses(expect(0, "", "%s -f", command).out, 1, 1);
+        cr_assert_eq(count_of(tree("gray"), " "), 1);
         expect(0, "", "cugray --compare a.png $(find gray -type f)");
     }
+}
+
+Test(names, a_list_that_finds_the_results_too_does_not_nest_them) {
+    save("a.png", png_plain(1));
+    expect(0, "", "find . -name '*.png' | cugray -o gray --files-from -");
+    expect(1, "another input", "find . -name '*.png' | cugray -f -o gray --files-from -");
+    cr_assert_str_eq(tree("gray"), "a.png ");
 }
 
 Test(names, one_later_name_in_two_folders_is_passed_over) {

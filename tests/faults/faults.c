@@ -207,3 +207,57 @@ Test(faults, a_mount_point_is_overwritten_once_the_result_is_whole) {
     cr_assert(span_equal(load("same"), load("whole")));
     cr_assert_str_eq(tree("out"), "o ");
 }
+
+Test(faults, a_file_is_closed_before_its_gray_replaces_it) {
+    static const char *const runs[] = {"d/a.png d/a.png", "- d/a.png <d/a.png", "-o d d"};
+    expect(0, "", "cugray in/a.png whole");
+    for (size_t k = 0; k < COUNT_OF(runs); k++) {
+        expect(0, "",
+               "rm -rf d; mkdir d; cp in/a.png d; FAULT_NO_TMPFILE=3 FAULT_SHARE=1 cugray-faulty -f %s",
+               runs[k]);
+        cr_assert_str_eq(tree("d"), "a.png ");
+        cr_assert(span_equal(load("d/a.png"), load("whole")));
+    }
+}
+
+Test(faults, the_result_stays_once_the_old_file_is_gone) {
+    expect(0, "", "cugray in/a.png whole; mkdir d; cp in/a.png d");
+    expect(0, "", "FAULT_SHARE=2 cugray-faulty -f d/a.png d/a.png && cmp d/a.png whole");
+    Result result =
+        expect(1, "the result is kept as d/",
+               "cp in/a.png d; FAULT_NO_TMPFILE=3 FAULT_SHARE=2 cugray-faulty -f d/a.png d/a.png");
+    const char *kept = strstr(result.err, "as d/") + 3;
+    cr_assert(span_equal(load(text("%.*s", (int)strcspn(kept, "\n"), kept)), load("whole")), "%s",
+              result.err);
+}
+
+Test(faults, a_tiff_of_any_size_goes_to_a_file_that_is_written_in_order) {
+    save("large.png", png_make(image_make(2000, 1200, 1, 255, TEXTURE_NOISE, 1), (PngStyle){0}));
+    expect(0, "",
+           "for f in large.png in/e.ppm; do cugray $f whole.tif && "
+           "FAULT_IN_ORDER=1 cugray-faulty $f o.tif && cmp whole.tif o.tif || exit; done");
+}
+
+Test(faults, where_nothing_can_be_renamed_a_batch_stops_and_says_what_to_do) {
+    expect(1, "write to stdout", "FAULT_NO_TMPFILE=4 cugray-faulty in/a.png o.png");
+    Result result = expect(1, "write to stdout", "FAULT_NO_TMPFILE=4 cugray-faulty --json -j4 -o out in");
+    cr_assert(count_of(result.err, "\n") == 2 && strstr(result.err, "4 more files"), "%s", result.err);
+    cr_assert_eq(count_of(result.out, "\"status\":\"error\""), 5);
+    cr_assert_str_eq(sh("find out -type f -printf '%%s '").out, "0 ");
+}
+
+// What a second run in place does meanwhile: it replaces inputs, and their numbers go to other files. A
+// hard link stands in for that, since no file system can be made to reuse a number.
+Test(faults, a_file_that_only_has_an_inputs_number_is_not_that_input) {
+    for (int k = 1; k <= 3; k++)
+        save(text("d/%d.png", k), png_plain((uint64_t)k));
+    expect(0, "", "cugray -o out d && mv out/3.png d/3.png && ln d/3.png out/3.png && cp d/3.png again.png");
+    expect(0, "",
+           "FAULT_IN=write FAULT_AT=1 FAULT_MOVE=again.png FAULT_ONTO=d/3.png cugray-faulty -j1 -o out d");
+}
+
+Test(faults, runs_in_place_may_overlap) {
+    for (int k = 0; k < 150; k++)
+        save(text("d/%d.png", k), png_plain((uint64_t)k));
+    expect(0, "", "cugray -o whole d && seq 3 | xargs -P3 -I{} cugray -f -j2 -o d d && diff -r whole d");
+}

@@ -7,6 +7,10 @@
 //   FAULT_NO_TMPFILE=2                         nor a rename that spares an existing file, which NFS lacks too
 //   FAULT_NO_TMPFILE=3                         nor hard links, as some FUSE file systems
 //   FAULT_MOUNTED=1                            every output is a mount point, which no rename can replace
+//   FAULT_NO_TMPFILE=4                         nor any rename, nor can a file be removed: Mountpoint for S3
+//   FAULT_IN_ORDER=1                           a file can only be written in order, as under rclone mount
+//   FAULT_SHARE=1                              renaming over a file that is open removes it and fails, as on
+//   SMB FAULT_SHARE=2                              the same, and another machine has every file open
 // The file named by FAULT_REACHED is created when the Nth operation comes. Under FAULT_SIGNAL, it aborts if
 // it frees memory while it keeps that signal waiting.
 #include <errno.h>
@@ -122,7 +126,9 @@ void *realloc(void *old, size_t size) {
 ssize_t __real_read(int fd, void *into, size_t size);
 ssize_t __real_pread64(int fd, void *into, size_t size, off_t at);
 ssize_t __real_write(int fd, const void *from, size_t size);
+ssize_t __real_pwrite64(int fd, const void *from, size_t size, off_t at);
 int __real_fsync(int fd);
+int __real_unlink(const char *path);
 int __real_link(const char *from, const char *to);
 long __real_syscall(long call, ...);
 void __real_free(void *memory);
@@ -149,7 +155,35 @@ int __wrap_fsync(int fd) {
     return fails("write", EIO) ? -1 : __real_fsync(fd);
 }
 
+static bool is_open_here(const char *path) {
+    struct stat file, opened;
+    for (int fd = 0; fd < 100 && stat(path, &file) == 0; fd++)
+        if (fstat(fd, &opened) == 0 && opened.st_dev == file.st_dev && opened.st_ino == file.st_ino)
+            return true;
+    return false;
+}
+
+int __wrap_unlink(const char *path) {
+    errno = EPERM;
+    return number("FAULT_NO_TMPFILE") >= 4 ? -1 : __real_unlink(path);
+}
+
+ssize_t __wrap_pwrite64(int fd, const void *from, size_t size, off_t at) {
+    errno = ESPIPE;
+    return number("FAULT_IN_ORDER") ? -1 : __real_pwrite64(fd, from, size, at);
+}
+
 int __wrap_rename(const char *from, const char *to) {
+    static atomic_bool is_being_removed; // until it is closed, and its name cannot be taken meanwhile
+    is_being_removed |= number("FAULT_SHARE") >= 2 || (number("FAULT_SHARE") && is_open_here(to));
+    if (is_being_removed) {
+        __real_unlink(to);
+        errno = EACCES;
+        return -1;
+    }
+    errno = ENOSYS;
+    if (number("FAULT_NO_TMPFILE") >= 4)
+        return -1;
     errno = EBUSY;
     return number("FAULT_MOUNTED") || fails("write", EIO) ? -1 : __real_rename(from, to);
 }

@@ -307,6 +307,7 @@ Span heif_make(Image gray, bool avif, Span exif) {
     heif_encoder_set_lossy_quality(encoder, 100);
     heif_encoder_set_lossless(encoder, true);
     heif_encoder_set_parameter(encoder, avif ? "speed" : "preset", avif ? "8" : "ultrafast");
+    heif_encoder_set_parameter(encoder, "tune", "psnr"); // newer versions of aom are lossless only with this
     heif_image_create((int)gray.width, (int)gray.height, heif_colorspace_YCbCr, heif_chroma_420, &image);
     add_heif_plane(image, heif_channel_Y, gray, 0);
     add_heif_plane(image, heif_channel_Cb, gray, -1);
@@ -327,4 +328,57 @@ Span heif_make(Image gray, bool avif, Span exif) {
     heif_encoder_release(encoder);
     heif_context_free(context);
     return file;
+}
+
+static Span box(const char *type, Span body) {
+    uint8_t size[4];
+    store_be32(size, (uint32_t)body.size + 8);
+    return span_join(span_join((Span){size, 4}, span_of_text(type)), body);
+}
+
+static Span box_in(Span file, const char *type) {
+    const uint8_t *start = file.data + span_find(file, type) - 4;
+    return (Span){start, load_be32(start)};
+}
+
+// Of 32 bits each.
+static Span numbers(const uint32_t *values, size_t count) {
+    uint8_t *bytes = scratch(4 * count);
+    for (size_t k = 0; k < count; k++)
+        store_be32(bytes + 4 * k, values[k]);
+    return (Span){bytes, 4 * count};
+}
+
+#define NUMBERS(...) numbers((uint32_t[]){__VA_ARGS__}, sizeof(uint32_t[]){__VA_ARGS__} / sizeof(uint32_t))
+
+static Span joined(const Span *parts) {
+    Span all = BYTES("");
+    for (; parts->data; parts++)
+        all = span_join(all, *parts);
+    return all;
+}
+
+#define JOINED(...) joined((Span[]){__VA_ARGS__, {0}})
+
+// Item 1 is the grid, and 2 and 3 are its tiles. Numbers of 16 bits are written in pairs.
+Span avif_of_two_tiles(Image tile, bool zeroes_second) {
+    Span single = heif_make(tile, true, (Span){0}), type = box_in(single, "ftyp"),
+         coded = box_in(single, "mdat");
+    coded = (Span){coded.data + 8, coded.size - 8};
+    Span grid = NUMBERS(1, 2 * tile.width << 16 | tile.height);
+    Span data = JOINED(grid, coded, zeroes_second ? (Span){scratch(coded.size), coded.size} : coded);
+    uint32_t at = (uint32_t)type.size + 8, size = (uint32_t)coded.size;
+    Span places = JOINED(NUMBERS(0, 0x44000003), BYTES("\0\1\0\0\0\1"), NUMBERS(at, 8), BYTES("\0\2\0\0\0\1"),
+                         NUMBERS(at + 8, size), BYTES("\0\3\0\0\0\1"), NUMBERS(at + 8 + size, size));
+    Span items =
+        JOINED(BYTES("\0\0\0\0\0\3"), box("infe", BYTES("\2\0\0\0\0\1\0\0grid\0")),
+               box("infe", BYTES("\2\0\0\1\0\2\0\0av01\0")), box("infe", BYTES("\2\0\0\1\0\3\0\0av01\0")));
+    Span properties = JOINED(box("ispe", NUMBERS(0, 2 * tile.width, tile.height)),
+                             box("ispe", NUMBERS(0, tile.width, tile.height)), box_in(single, "av1C"));
+    Span owners = JOINED(NUMBERS(0, 3), BYTES("\0\1\1\1\0\2\2\2\x83\0\3\2\2\x83"));
+    Span meta =
+        JOINED(NUMBERS(0), box_in(single, "hdlr"), box("pitm", BYTES("\0\0\0\0\0\1")), box("iloc", places),
+               box("iinf", items), box("iref", JOINED(NUMBERS(0), box("dimg", NUMBERS(0x10002, 0x20003)))),
+               box("iprp", JOINED(box("ipco", properties), box("ipma", owners))));
+    return JOINED(type, box("mdat", data), box("meta", meta));
 }

@@ -55,3 +55,5 @@ Span bmp_make(BmpStyle style);
 bool heif_has_codecs(void);
 // Without loss: full-range luma with neutral chroma, from gray of 8 to 12 bits with or without alpha.
 Span heif_make(Image gray, bool avif, Span exif);
+// A grid of that gray picture twice, side by side.
+Span avif_of_two_tiles(Image tile, bool zeroes_second);

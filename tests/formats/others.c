@@ -161,6 +161,23 @@ Test(others, heic_and_avif_keep_depth_and_alpha_and_are_not_turned_by_exif) {
     }
 }
 
+// Newer versions of libheif go on without a tile, unless they are told not to.
+Test(others, a_damaged_tile_is_an_error) {
+    Image tile = image_make(64, 64, 1, 255, TEXTURE_PHOTO, 1);
+    heif_or_skip(tile, true, (Span){0});
+    save("sound.avif", avif_of_two_tiles(tile, false));
+    cr_assert(strstr(expect(0, "", "cugray --json sound.avif sound.png").out, "\"width\":128"));
+    expect_failure(avif_of_two_tiles(tile, true), "corrupt");
+}
+
+Test(others, a_clip_is_not_dropped_in_place_without_a_word) {
+    Span still = heif_or_skip(image_blank(64, 64, 1, 255), false, (Span){0});
+    save("a.jpg", span_join(still, BYTES("\0\0\0\14mpvdclip")));
+    save("b.jpg", span_join(webp_make(noise(3, 255), false, (Span){0}, (Span){0}), BYTES("a clip")));
+    expect(0, "", "cugray -o out a.jpg b.jpg");
+    cr_assert_eq(count_of(expect(0, "motion clip", "cugray -f -o . a.jpg b.jpg").err, "has dropped"), 2);
+}
+
 Test(others, a_gif_may_have_zeros_between_its_records) {
     enum { FIRST_RECORD = 13 + 3 * 256 };
     GifStyle style = {noise(1, 255), palette_of(256), .transparent = -1, .frames = 1};

@@ -163,6 +163,55 @@ Test(tiff_read, a_raw_file_is_not_taken_for_its_preview) {
     sink_close(&file);
 }
 
+enum { STAND_IN = 60000 };
+
+// Of a big-endian file's first directory.
+static uint8_t *last_entry(Span file) {
+    uint8_t *first = (uint8_t *)file.data + load_be32(file.data + 4),
+            *entry = first + 2 + 12 * (load_be16(first) - 1);
+    cr_assert_eq(load_be16(entry), STAND_IN);
+    return entry;
+}
+
+// The second page is moved below the first, by way of a tag that is made a SubIFD's.
+static Span with_picture_below(TiffPage below) {
+    TiffPage pages[] = {{noise(3, 255), PHOTOMETRIC_RGB, .private_tag = STAND_IN}, below};
+    Span file = tiff_make("wb", pages, 2);
+    uint8_t *entry = last_entry(file), *link = entry + 12;
+    memcpy(entry, (uint8_t[]){1, 330 - 256, 0, 4, 0, 0, 0, 1}, 8);
+    memcpy(entry + 8, link, 4);
+    store_be32(link, 0);
+    return file;
+}
+
+Test(tiff_read, layers_and_pictures_below_a_page_are_not_dropped_in_place_without_a_word) {
+    Span layers = tiff_make("wb", &(TiffPage){noise(3, 255), PHOTOMETRIC_RGB, .private_tag = STAND_IN}, 1);
+    store_be16(last_entry(layers), 37724); // Photoshop's
+    save("layers.tif", layers);
+    save("below.tif", with_picture_below((TiffPage){noise(3, 255), PHOTOMETRIC_RGB}));
+    save("pyramid.tif", with_picture_below((TiffPage){image_blank(4, 4, 3, 255), PHOTOMETRIC_RGB,
+                                                      .subfile_type = FILETYPE_REDUCEDIMAGE}));
+    expect(0, "", "cugray -o out *.tif");
+    expect(0, "has dropped its layers", "cugray -f layers.tif layers.tif");
+    expect(0, "SubIFD", "cugray -f below.tif below.tif");
+    expect(0, "", "cugray -f pyramid.tif pyramid.tif");
+}
+
+#ifndef __SANITIZE_ADDRESS__ // which cannot start under such limits
+// The address space sets a budget of 150 MB. Each file's first page takes 12 MB, which needs no claim, and
+// the others 27 and 75 MB. Held while their files wait, the second pages would pass the limit on data.
+Test(tiff_read, a_page_holds_no_memory_while_the_next_waits_for_its_turn) {
+    TiffPage pages[3];
+    const uint32_t heights[] = {1000, 2250, 6250};
+    for (size_t k = 0; k < COUNT_OF(pages); k++)
+        pages[k] = (TiffPage){image_blank(4000, heights[k], 3, 255), PHOTOMETRIC_RGB, COMPRESSION_PACKBITS,
+                              .planar = true};
+    save("a.tif", tiff_make("w", pages, COUNT_OF(pages)));
+    expect(0, "", "mkdir in; for k in $(seq 8); do ln a.tif in/$k.tif; done");
+    expect(0, "", "ulimit -v 600000 -d 230000 -s 1024; MALLOC_ARENA_MAX=1 cugray -j8 -o out in");
+}
+#endif
+
 Test(tiff_read, a_geotiff_gets_a_warning) {
     enum { GEO_KEYS = 34735 };
     save("map.tif", one_page((TiffPage){noise(3, 255), PHOTOMETRIC_RGB, .private_tag = GEO_KEYS}));

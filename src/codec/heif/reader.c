@@ -1,5 +1,6 @@
 // HEIC and AVIF, by libheif, which is loaded on demand. The primary picture is decoded whole.
 #include "codec/heif/heif.h"
+#include "codec/joined.h"
 #include "codec/loader.h"
 #include "pixel/premultiplied.h"
 
@@ -7,7 +8,7 @@
 #include <stdio.h>
 
 #if LIBHEIF_NUMERIC_VERSION >= 0x010D0000
-#define SINCE_1_13(X) X(heif_init)
+#define SINCE_1_13(X) X(heif_init) X(heif_decoding_options_alloc) X(heif_decoding_options_free)
 #else
 #define SINCE_1_13(X)
 #endif
@@ -25,7 +26,8 @@
     X(heif_image_handle_get_nclx_color_profile) X(heif_image_handle_get_raw_color_profile) \
     X(heif_image_handle_get_raw_color_profile_size) X(heif_image_handle_get_width) \
     X(heif_image_handle_has_alpha_channel) X(heif_image_handle_is_premultiplied_alpha) \
-    X(heif_image_handle_release) X(heif_image_release) X(heif_nclx_color_profile_free) SINCE_1_13(X)
+    X(heif_image_handle_release) X(heif_image_release) X(heif_nclx_color_profile_free) \
+    X(heif_context_get_number_of_top_level_images) X(heif_image_handle_has_depth_image) SINCE_1_13(X)
 // clang-format on
 
 enum { MAX_METADATA_BLOCKS = 16 };
@@ -85,6 +87,23 @@ static bool check(const HeifReader *reader, struct heif_error result, Error *err
     return FAIL(error, "corrupt %s data (%.*s)", name, length, result.message);
 }
 
+// From version 1.21, libheif paints damaged tiles gray unless it is strict. Being so, it also refuses colour
+// codes that it does not know, which are no damage.
+static struct heif_error decode(HeifReader *reader, enum heif_chroma layout) {
+#if LIBHEIF_NUMERIC_VERSION >= 0x010D0000
+    struct heif_decoding_options *options = libheif.heif_decoding_options_alloc();
+    options->strict_decoding = true;
+    struct heif_error result =
+        libheif.heif_decode_image(reader->primary, &reader->image, heif_colorspace_RGB, layout, options);
+    libheif.heif_decoding_options_free(options);
+    if (result.subcode != heif_suberror_Unknown_NCLX_color_primaries &&
+        result.subcode != heif_suberror_Unknown_NCLX_transfer_characteristics &&
+        result.subcode != heif_suberror_Unknown_NCLX_matrix_coefficients)
+        return result;
+#endif
+    return libheif.heif_decode_image(reader->primary, &reader->image, heif_colorspace_RGB, layout, NULL);
+}
+
 static bool start(Reader *base, Error *error) {
     static const enum heif_chroma layouts[2][2] = {
         {heif_chroma_interleaved_RGB, heif_chroma_interleaved_RGBA},
@@ -92,9 +111,7 @@ static bool start(Reader *base, Error *error) {
     HeifReader *reader = (HeifReader *)base;
     PixelFormat format = base->shape.format;
     enum heif_chroma layout = layouts[format.sample_bytes - 1][has_alpha(format)];
-    if (!check(reader,
-               libheif.heif_decode_image(reader->primary, &reader->image, heif_colorspace_RGB, layout, NULL),
-               error))
+    if (!check(reader, decode(reader, layout), error))
         return false;
     const struct heif_image *image = reader->image;
     int stride = 0, bits = libheif.heif_image_get_bits_per_pixel_range(image, heif_channel_interleaved);
@@ -139,7 +156,7 @@ static void release(Reader *base) {
 }
 
 // libheif fills in for what is missing of some files. Bytes after the last box are no damage.
-static bool check_whole(Span file, Error *error) {
+static bool check_whole(Span file, Warnings *warnings, Error *error) {
     bool has_items = false;
     for (uint64_t at = 0, size; at + 8 <= file.size; at += size) {
         size = load_be32(file.data + at);
@@ -150,6 +167,10 @@ static bool check_whole(Span file, Error *error) {
         if (size > file.size - at &&
             (at == 0 || is_meta || span_has(file, at + 4, "mdat", 4) || span_has(file, at + 4, "moov", 4)))
             return FAIL_CUT_SHORT(error);
+        if (span_has(file, at + 4, "mpvd", 4))
+            warn_of_extras(warnings, "its motion clip");
+        if (size != 0 && (size < 8 || size > file.size - at))
+            warn_of_trailer(file, at, warnings);
         if (size < 8 || size > file.size - at)
             break;
     }
@@ -225,6 +246,9 @@ static bool describe(HeifReader *reader, Error *error) {
         height = libheif.heif_image_handle_get_height(primary);
     if (width <= 0 || height <= 0)
         return FAIL(error, "corrupt %s: its size is %dx%d", reader->is_avif ? "AVIF" : "HEIC", width, height);
+    if (libheif.heif_context_get_number_of_top_level_images(reader->context) > 1 ||
+        libheif.heif_image_handle_has_depth_image(primary))
+        warn_of_extras(reader->base.warnings, "its further pictures or its depth map");
     bool alpha = libheif.heif_image_handle_has_alpha_channel(primary);
     PixelFormat format = {3 + alpha, libheif.heif_image_handle_get_luma_bits_per_pixel(primary) > 8 ? 2 : 1};
     reader->premultiplied = alpha && libheif.heif_image_handle_is_premultiplied_alpha(primary);
@@ -241,7 +265,7 @@ bool heif_reader_open(const ReaderSetup *setup, Reader **base, Error *error) {
     if (!reader)
         return FAIL_MEMORY(error);
     Span file;
-    if (!source_view_all(setup->source, &file, error) || !check_whole(file, error))
+    if (!source_view_all(setup->source, &file, error) || !check_whole(file, setup->warnings, error))
         return false;
     if (!load_libheif(error))
         return false;

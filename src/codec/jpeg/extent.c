@@ -70,5 +70,8 @@ bool jpeg_view_first(Source *source, Span *file, Warnings *warnings, Error *erro
         !source_view_within(source, 0, extent.end + MAX_PIPED_TRAILER_BYTES, JOINED_PATIENCE_MS, &all, error))
         return false;
     *file = (Span){all.data, extent.end};
-    return !has_unlisted_picture(all, &extent) || warn_of_joined_picture(warnings, error);
+    if (has_unlisted_picture(all, &extent))
+        return warn_of_joined_picture(warnings, error);
+    warn_of_trailer(all, extent.end, warnings);
+    return true;
 }

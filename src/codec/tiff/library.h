@@ -16,7 +16,7 @@
     X(TIFFRGBAImageGet) X(TIFFReadEncodedStrip) X(TIFFReadEncodedTile) X(TIFFReadScanline) \
     X(TIFFReverseBits) X(TIFFScanlineSize64) X(TIFFSetErrorHandler) X(TIFFSetField) X(TIFFSetSubDirectory) \
     X(TIFFSetWarningHandler) X(TIFFStripSize64) X(TIFFTileRowSize64) X(TIFFTileSize64) \
-    X(TIFFWriteBufferSetup) X(TIFFWriteScanline)
+    X(TIFFReadBufferSetup) X(TIFFWriteBufferSetup) X(TIFFWriteScanline)
 // clang-format on
 
 typedef struct {

@@ -58,6 +58,23 @@ static bool check_for_hidden_slices(const TiffFile *file, const TiffDirectory *o
     return FAIL_REFUSED(error, ADVICE_NONE, "an ImageJ stack without a page for each slice is not supported");
 }
 
+// Photoshop keeps layers in a tag. Other programs keep them, or further pictures, in directories below.
+static const char *find_extras(const TiffDirectory *directory) {
+    enum { TAG_PHOTOSHOP_LAYERS = 37724, MAX_SEARCHED = 64 }; // no pyramid has so many reduced copies
+    if (tiff_find(directory, TAG_PHOTOSHOP_LAYERS))
+        return "its layers";
+    if (tiff_integer(directory, TAG_SUBFILE_TYPE, 0, 0) & MASK)
+        return "its transparency mask";
+    TiffDirectory below = {0};
+    bool found = false;
+    for (uint64_t k = 0, at; !found && (at = tiff_integer(directory, TAG_SUBDIRECTORIES, k, 0)); k++)
+        found = k == MAX_SEARCHED || (tiff_directory_read(&below, directory->file, at, &(Error){0}) &&
+                                      (is_page(&below) || tiff_integer(&below, TAG_WIDTH, 0, 0) >=
+                                                              tiff_integer(directory, TAG_WIDTH, 0, 0)));
+    tiff_directory_free(&below);
+    return found ? "the pictures or layers below its pages (SubIFDs)" : NULL;
+}
+
 static bool add_page(TiffPages *pages, const TiffDirectory *directory, uint64_t at, Error *error) {
     pages->count++;
     pages->colour |= !is_gray(directory);
@@ -79,6 +96,8 @@ static bool follow_chain(const TiffFile *file, TiffDirectory *directory, TiffPag
                 "a camera raw file (DNG, CR2, NEF or the like) is not supported; develop it first");
         if (directory->runs_off_the_end)
             return FAIL_CUT_SHORT(error);
+        if (!pages->extras)
+            pages->extras = find_extras(directory);
         if (directory->count > 0 && is_page(directory) && !add_page(pages, directory, at, error))
             return false;
     }

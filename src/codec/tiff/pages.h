@@ -4,9 +4,10 @@
 #include "codec/tiff/directory.h"
 
 typedef struct {
-    Buffer offsets; // of their directories, as uint64_t
-    size_t count;   // at least 1
-    bool colour;    // some page is not gray
+    Buffer offsets;     // of their directories, as uint64_t
+    size_t count;       // at least 1
+    bool colour;        // some page is not gray
+    const char *extras; // static text for what the file holds besides pages and their reduced copies; or NULL
 } TiffPages;
 
 // Refuses a camera's raw file, and directories that form a loop. Free `offsets` whatever the result.

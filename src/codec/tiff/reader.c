@@ -1,9 +1,11 @@
 // Reads a TIFF's pages with libtiff, holding one strip or one row of tiles at a time.
+#include "codec/joined.h"
 #include "codec/tiff/checksum.h"
 #include "codec/tiff/pages.h"
 #include "codec/tiff/tags.h"
 #include "codec/tiff/tiff.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -155,7 +157,7 @@ static size_t slab_bytes(const TiffLayout *layout) {
 
 // Zeroed, so that what a decoder leaves unwritten is the same on every run, and untouched until it is needed.
 static bool allocate(Buffer *buffer, size_t size, Error *error) {
-    buffer_free(buffer);
+    assert(!buffer->data);
     buffer->data = calloc(1, size + 1);
     return buffer->data || FAIL_MEMORY(error);
 }
@@ -210,7 +212,13 @@ static bool open_page(TiffReader *reader, Error *error) {
 
 static bool next_frame(Reader *base, bool *found, Error *error) {
     TiffReader *reader = (TiffReader *)base;
+    // The next page may have to wait for its share of the memory budget, and must hold nothing meanwhile.
+    // libtiff's buffer would stay as large as the largest strip so far.
+    buffer_free(&reader->slab);
+    buffer_free(&reader->tile);
     *found = ++reader->page < reader->pages.count;
+    if (*found && !libtiff.TIFFReadBufferSetup(reader->handle.tiff, NULL, 1))
+        return FAIL_MEMORY(error);
     return !*found || open_page(reader, error);
 }
 
@@ -229,8 +237,11 @@ bool tiff_reader_open(const ReaderSetup *setup, Reader **base, Error *error) {
     TiffReader *reader = reader_new(sizeof *reader, &steps, setup, base);
     if (!reader)
         return FAIL_MEMORY(error);
-    return tiff_file_open(&reader->file, setup->source, error) &&
-           tiff_find_pages(&reader->file, &reader->pages, error) &&
-           tiff_open_to_read(&reader->handle, setup->source, reader->file.size, error) &&
+    if (!tiff_file_open(&reader->file, setup->source, error) ||
+        !tiff_find_pages(&reader->file, &reader->pages, error))
+        return false;
+    if (reader->pages.extras)
+        warn_of_extras(setup->warnings, reader->pages.extras);
+    return tiff_open_to_read(&reader->handle, setup->source, reader->file.size, error) &&
            open_page(reader, error);
 }
