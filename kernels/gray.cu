@@ -1,93 +1,97 @@
-// Colour to gray. The grid is rounded up to whole blocks, so both kernels guard x and y.
+// Colour to gray. Every thread of a launch runs the same function, and works out its own pixels from its
+// place in the grid. The grid is rounded up to whole blocks, so some threads lie outside the picture, and
+// must do nothing.
+//
+// All but the launches at the end is plain C as well, so the tests run these very kernels without a GPU.
 #include "kernels.h"
+#include "team.h"
 
-static __device__ size_t thread_column() {
-    return (size_t)blockIdx.x * blockDim.x + threadIdx.x;
-}
-
-static __device__ uint32_t thread_row() {
-    return (blockIdx.z * gridDim.y + blockIdx.y) * blockDim.y + threadIdx.y;
-}
-
-// A block owns a tile of 16x16 pixels, and a thread one pixel.
-template <uint32_t Channels, uint32_t SampleBytes>
+// The plain kernel: a block owns a tile of 16x16 pixels, and a thread one pixel.
 static __global__ void gray_plain(Formula formula, Picture colour, Picture gray) {
-    size_t x = thread_column();
-    uint32_t y = thread_row();
-    if (x < colour.width && y < colour.height)
-        gray_pixel(&formula, PixelFormat{Channels, SampleBytes}, picture_row(&colour, y),
-                   picture_row(&gray, y), x);
+    uint32_t width = colour.width, height = colour.height;
+    uint32_t block_row = blockIdx.z * gridDim.y + blockIdx.y; // a very tall grid goes on in z
+    uint32_t x = blockIdx.x * blockDim.x + threadIdx.x;
+    uint32_t y = block_row * blockDim.y + threadIdx.y;
+    if (x < width && y < height)
+        gray_pixel(&formula, colour.format, picture_row(&colour, y), picture_row(&gray, y), x);
 }
 
-// Sixteen pixels are a whole number of 16-byte vectors in every format. With the loops unrolled, every index
-// below is a constant, and the arrays live in registers.
-template <uint32_t Channels, uint32_t SampleBytes>
-static __device__ void convert_sixteen(const Formula &formula, const uint4 *colour, uint4 *gray) {
-    constexpr uint32_t LOADS = Channels * SampleBytes, STORES = (Channels - 2) * SampleBytes;
-    uint4 from[LOADS], to[STORES];
-#pragma unroll
-    for (uint32_t k = 0; k < LOADS; k++)
+// Sixteen pixels are a whole number of 16-byte vectors in every format. With a constant format and the loops
+// unrolled, every index below is a constant, and the arrays live in registers.
+DEVICE void convert_sixteen(const Formula *formula, PixelFormat format, const uint4 *colour, uint4 *gray) {
+    uint4 from[8], to[4]; // enough for 16-bit RGBA
+    UNROLLED
+    for (uint32_t k = 0; k < pixel_bytes(format); k++)
         from[k] = __ldg(colour + k);
-#pragma unroll
+    UNROLLED
     for (uint32_t x = 0; x < TUNED_PIXELS_PER_THREAD; x++)
-        gray_pixel(&formula, PixelFormat{Channels, SampleBytes}, reinterpret_cast<const uint8_t *>(from),
-                   reinterpret_cast<uint8_t *>(to), x);
-#pragma unroll
-    for (uint32_t k = 0; k < STORES; k++)
+        gray_pixel(formula, format, (const uint8_t *)from, (uint8_t *)to, x);
+    UNROLLED
+    for (uint32_t k = 0; k < pixel_bytes(gray_format(format)); k++)
         gray[k] = to[k];
 }
 
-// A block owns a tile of 256x16 pixels, and a thread 16 pixels of one row, which it moves in 16-byte loads
-// and stores. Those that cannot (at the end of a row, in unaligned rows, with linear light) go a pixel at a
-// time.
-template <uint32_t Channels, uint32_t SampleBytes>
-static __global__ void gray_tuned(Formula formula, Picture colour, Picture gray, bool aligned) {
-    size_t x = thread_column() * TUNED_PIXELS_PER_THREAD;
-    uint32_t y = thread_row();
-    if (x >= colour.width || y >= colour.height)
+// The tuned kernel: a block owns a tile of 256x16 pixels, and a thread 16 pixels of one row, which it moves
+// in 16-byte loads and stores. Those that cannot (at the end of a row, in unaligned rows, with linear light)
+// go a pixel at a time.
+DEVICE void gray_tuned(const Formula *formula, const Picture *colour, const Picture *gray, uint32_t channels,
+                       uint32_t sample_bytes) {
+    PixelFormat format = {channels, sample_bytes};
+    size_t x = ((size_t)blockIdx.x * blockDim.x + threadIdx.x) * TUNED_PIXELS_PER_THREAD;
+    uint32_t y = (blockIdx.z * gridDim.y + blockIdx.y) * blockDim.y + threadIdx.y;
+    if (x >= colour->width || y >= colour->height)
         return;
-    const uint8_t *from = picture_row(&colour, y) + x * Channels * SampleBytes;
-    uint8_t *to = picture_row(&gray, y) + x * (Channels - 2) * SampleBytes;
-    uint32_t count = MIN(colour.width - (uint32_t)x, (uint32_t)TUNED_PIXELS_PER_THREAD);
-    if (aligned && count == TUNED_PIXELS_PER_THREAD && !formula.linear.light) {
-        convert_sixteen<Channels, SampleBytes>(formula, reinterpret_cast<const uint4 *>(from),
-                                               reinterpret_cast<uint4 *>(to));
+    const uint8_t *from = picture_row(colour, y) + x * pixel_bytes(format);
+    uint8_t *to = picture_row(gray, y) + x * pixel_bytes(gray_format(format));
+    uint32_t count = MIN(colour->width - (uint32_t)x, (uint32_t)TUNED_PIXELS_PER_THREAD);
+    bool aligned = ((uintptr_t)from | (uintptr_t)to) % ROW_ALIGNMENT == 0;
+    if (aligned && count == TUNED_PIXELS_PER_THREAD && !formula->linear.light) {
+        convert_sixteen(formula, format, (const uint4 *)from, (uint4 *)to);
         return;
     }
     for (uint32_t k = 0; k < count; k++)
-        gray_pixel(&formula, PixelFormat{Channels, SampleBytes}, from, to, k);
+        gray_pixel(formula, format, from, to, k);
 }
 
-static bool rows_are_aligned(const Picture *picture) {
-    return (reinterpret_cast<uintptr_t>(picture->data) | picture->stride) % ROW_ALIGNMENT == 0;
+static __global__ void gray_tuned_rgb(Formula formula, Picture colour, Picture gray) {
+    gray_tuned(&formula, &colour, &gray, 3, 1);
 }
 
-template <uint32_t Channels, uint32_t SampleBytes>
-static cudaError_t launch_as(GrayLaunch launch, const Formula *formula, const Picture *colour,
-                             const Picture *gray, cudaStream_t stream) {
-    Grid cover = gray_grid(launch, colour->width, colour->height);
-    dim3 grid(cover.x, cover.y, cover.z), block(launch.block_x, launch.block_y);
-    bool aligned = rows_are_aligned(colour) && rows_are_aligned(gray);
-    if (launch.kernel == KERNEL_TUNED)
-        gray_tuned<Channels, SampleBytes><<<grid, block, 0, stream>>>(*formula, *colour, *gray, aligned);
-    else
-        gray_plain<Channels, SampleBytes><<<grid, block, 0, stream>>>(*formula, *colour, *gray);
-    return cudaGetLastError();
+static __global__ void gray_tuned_rgba(Formula formula, Picture colour, Picture gray) {
+    gray_tuned(&formula, &colour, &gray, 4, 1);
 }
 
+static __global__ void gray_tuned_rgb16(Formula formula, Picture colour, Picture gray) {
+    gray_tuned(&formula, &colour, &gray, 3, 2);
+}
+
+static __global__ void gray_tuned_rgba16(Formula formula, Picture colour, Picture gray) {
+    gray_tuned(&formula, &colour, &gray, 4, 2);
+}
+
+typedef void Kernel(Formula formula, Picture colour, Picture gray);
+
+static Kernel *kernel_for(GrayKernel kind, PixelFormat format) {
+    if (kind == KERNEL_PLAIN)
+        return gray_plain;
+    if (format.sample_bytes == 1)
+        return has_alpha(format) ? gray_tuned_rgba : gray_tuned_rgb;
+    return has_alpha(format) ? gray_tuned_rgba16 : gray_tuned_rgb16;
+}
+
+#ifdef __CUDACC__
 cudaError_t launch_gray(GrayLaunch launch, const Formula *formula, const Picture *colour, const Picture *gray,
                         cudaStream_t stream) {
-    switch (pixel_bytes(colour->format)) {
-    case 3: return launch_as<3, 1>(launch, formula, colour, gray, stream);
-    case 4: return launch_as<4, 1>(launch, formula, colour, gray, stream);
-    case 6: return launch_as<3, 2>(launch, formula, colour, gray, stream);
-    default: return launch_as<4, 2>(launch, formula, colour, gray, stream);
-    }
+    Kernel *kernel = kernel_for(launch.kernel, colour->format);
+    Grid cover = gray_grid(launch, colour->width, colour->height);
+    dim3 grid(cover.x, cover.y, cover.z), block(launch.block_x, launch.block_y);
+    kernel<<<grid, block, 0, stream>>>(*formula, *colour, *gray);
+    return cudaGetLastError();
 }
 
 cudaError_t gray_blocks_per_multiprocessor(GrayLaunch launch, int *blocks) {
     int threads = (int)(launch.block_x * launch.block_y);
-    if (launch.kernel == KERNEL_TUNED)
-        return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, gray_tuned<3, 1>, threads, 0);
-    return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, gray_plain<3, 1>, threads, 0);
+    return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel_for(launch.kernel, {3, 1}), threads,
+                                                         0);
 }
+#endif

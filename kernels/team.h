@@ -1,4 +1,4 @@
-// A block of threads as a team that works in steps. The codecs' stages are written against this and nothing
+// A block of threads as a team that works in rounds. The codecs' stages are written against this and nothing
 // else of CUDA, so they also compile as plain C, where a loop plays the threads in turn. That is how tests,
 // sanitizers and fuzzers reach them without a GPU.
 //
@@ -14,15 +14,15 @@ enum { TEAM = 256 };
 #define EACH_THREAD(thread)                                                                                  \
     for (uint32_t thread = team_enter(); (thread) < TEAM; (thread) = team_next(thread))
 
-// What a thread keeps in registers from one step to another is an array of OWN_COPIES, of which it uses only
+// What a thread keeps in registers from one round to another is an array of OWN_COPIES, of which it uses only
 // OWN(array, thread).
 #define OWN(array, thread) ((array)[(thread) % OWN_COPIES])
 
-// A step for one thread.
-#define ALONE(step)                                                                                          \
+// A round for one thread.
+#define ALONE(work)                                                                                          \
     EACH_THREAD (only_thread) {                                                                              \
         if (only_thread == 0)                                                                                \
-            (step);                                                                                          \
+            (work);                                                                                          \
     }
 
 #ifdef __CUDACC__

@@ -66,12 +66,12 @@ DEVICE uint32_t team_await(const uint64_t *word, uint32_t tag) {
     return (uint32_t)*word;
 }
 
-// A step of its own. Whether it holds for any thread, so that all agree on a flag that other teams may set.
+// A round of its own. Whether it holds for any thread, so that all agree on a flag that other teams may set.
 DEVICE bool team_any(bool holds) {
     return holds;
 }
 
-// A step of its own. Replaces each of TEAM values by the sum of those before it, and puts the total after
+// A round of its own. Replaces each of TEAM values by the sum of those before it, and puts the total after
 // them.
 DEVICE void team_prefix_sum(uint32_t *values) {
     uint32_t sum = 0;
@@ -96,7 +96,7 @@ DEVICE uint32_t load_32(const uint8_t *aligned) {
     return value;
 }
 
-// From device memory that nothing writes during this launch. Such a load can stay under way across steps.
+// From device memory that nothing writes during this launch. Such a load can stay under way across rounds.
 DEVICE uint32_t load_settled_32(const uint8_t *aligned) {
     return load_32(aligned);
 }

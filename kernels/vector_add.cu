@@ -1,7 +1,7 @@
 // The simplest kernel there is. If it fails, the fault is in the GPU or its driver, not in the gray kernels.
 #include "kernels.h"
 
-constexpr uint32_t THREADS = 256;
+enum { VECTOR_THREADS = 256 };
 
 // A thread owns one element.
 static __global__ void vector_add(const float *a, const float *b, float *sum, size_t count) {
@@ -10,7 +10,9 @@ static __global__ void vector_add(const float *a, const float *b, float *sum, si
         sum[k] = a[k] + b[k];
 }
 
+#ifdef __CUDACC__
 cudaError_t launch_vector_add(const float *a, const float *b, float *sum, size_t count, cudaStream_t stream) {
-    vector_add<<<(uint32_t)divide_up(count, THREADS), THREADS, 0, stream>>>(a, b, sum, count);
+    vector_add<<<(uint32_t)divide_up(count, VECTOR_THREADS), VECTOR_THREADS, 0, stream>>>(a, b, sum, count);
     return cudaGetLastError();
 }
+#endif

@@ -95,7 +95,7 @@ if(CUGRAY_HAS_CUDA)
   cugray_test_program(test-emulated gpu/backend.c gpu/png.c gpu/jpeg.c gpu/metadata.c gpu/engine.c gpu/failures.c)
   target_link_libraries(test-emulated PRIVATE emulated_gpu)
   target_compile_definitions(test-emulated PRIVATE EMULATED)
-  target_sources(test-emulated PRIVATE gpu/advice.c gpu/schedule.c gpu/warm.c gpu/warm_faults.c)
+  target_sources(test-emulated PRIVATE gpu/advice.c gpu/kernels.c gpu/schedule.c gpu/warm.c gpu/warm_faults.c)
   add_dependencies(test-emulated cugray-emulated)
 endif()
 

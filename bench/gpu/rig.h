@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench.h"
-#include "gpu/gray.h"
+#include "gpu/device.h"
 
 // Copies of one picture that together are far larger than the L2 cache. Timed runs take them in turn.
 typedef struct {

@@ -12,7 +12,7 @@ void error_set(Error *error, Status status, const char *format, ...) {
     va_end(arguments);
     error->status = status;
     error->advice = ADVICE_NONE;
-    error->refused = error->called_off = false;
+    error->refused = false;
     error->path = NULL;
 }
 

@@ -35,7 +35,6 @@ typedef struct {
     Status status;
     Advice advice;
     bool refused; // nothing is known to be wrong with the file: cugray declines its kind, or this use of it
-    bool called_off;  // nothing is wrong at all: the caller asked for the work to stop
     const char *path; // the file at fault when that is not the input; borrowed
     char message[320];
 } Error;

@@ -1,10 +1,10 @@
 #include "base/cpu.h"
 #include "cli/commands.h"
 #include "cli/process.h"
-#include "convert/one_job.h"
 #include "files/names.h"
 #include "files/path.h"
 #include "files/plan.h"
+#include "schedule/lone.h"
 #include "warm/caller.h"
 
 #include <stdlib.h>

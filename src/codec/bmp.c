@@ -140,8 +140,8 @@ static bool read_metadata(BmpReader *reader, uint32_t info, Error *error) {
 }
 
 static bool open_reader(const ReaderSetup *setup, Reader **base, Error *error) {
-    static const ReaderSteps steps = {.start = start, .expand = reader_view_whole, .release = release};
-    BmpReader *reader = reader_new(sizeof *reader, &steps, setup, base);
+    static const ReaderOps ops = {.start = start, .expand = reader_view_whole, .release = release};
+    BmpReader *reader = reader_new(sizeof *reader, &ops, setup, base);
     if (!reader)
         return FAIL_MEMORY(error);
     reader->source = setup->source;

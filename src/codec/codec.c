@@ -12,21 +12,21 @@ void band_free(Band *band) {
 void reader_close(Reader *reader) {
     if (!reader)
         return;
-    if (reader->steps->release)
-        reader->steps->release(reader);
+    if (reader->ops->release)
+        reader->ops->release(reader);
     metadata_free(&reader->metadata);
     free(reader);
 }
 
 void writer_close(Writer *writer) {
-    if (writer && writer->steps->release)
-        writer->steps->release(writer);
+    if (writer && writer->ops->release)
+        writer->ops->release(writer);
     free(writer);
 }
 
-void *reader_new(size_t size, const ReaderSteps *steps, const ReaderSetup *setup, Reader **reader) {
+void *reader_new(size_t size, const ReaderOps *ops, const ReaderSetup *setup, Reader **reader) {
     if ((*reader = calloc(1, size)))
-        **reader = (Reader){.steps = steps, .warnings = setup->warnings, .meter = setup->meter};
+        **reader = (Reader){.ops = ops, .warnings = setup->warnings};
     return *reader;
 }
 
@@ -36,8 +36,8 @@ bool reader_view_whole(Reader *reader, Band *band, Error *error) {
     return true;
 }
 
-void *writer_new(size_t size, const WriterSteps *steps, Writer **writer) {
+void *writer_new(size_t size, const WriterOps *ops, Writer **writer) {
     if ((*writer = calloc(1, size)))
-        (*writer)->steps = steps;
+        (*writer)->ops = ops;
     return *writer;
 }

@@ -23,10 +23,6 @@ typedef struct {
 
 void band_free(Band *band);
 
-// How far the readers that share it have got, within their files too, in nanoseconds of a typical core.
-// Formats that a GPU can decode count their work here, so that a batch can tell how fast its own cores are.
-typedef _Atomic uint64_t WorkMeter;
-
 typedef struct Reader Reader;
 
 typedef struct {
@@ -40,13 +36,12 @@ typedef struct {
     // Moves `shape` on to the stream's next picture, if there is one, and frees what `start` took.
     bool (*next_frame)(Reader *, bool *found, Error *);
     void (*release)(Reader *); // frees what the reader's own struct points to
-} ReaderSteps;
+} ReaderOps;
 
 // The first member of each reader's own struct.
 struct Reader {
-    const ReaderSteps *steps;
+    const ReaderOps *ops;
     Warnings *warnings; // the caller's; only steps that run one at a time may add to them
-    WorkMeter *meter;   // the caller's, or NULL
 
     // These describe the current frame.
     Picture shape; // of the rows that it delivers
@@ -70,7 +65,6 @@ struct Reader {
 typedef struct {
     Source *source;
     Warnings *warnings;
-    WorkMeter *meter; // or NULL
 } ReaderSetup;
 
 // Reads the headers only. Close `*reader` whatever the result.
@@ -78,7 +72,7 @@ typedef bool OpenReader(const ReaderSetup *setup, Reader **reader, Error *error)
 void reader_close(Reader *reader);
 
 // A format that lacks the encoder asked for uses its fast one.
-typedef enum { ENCODER_FAST, ENCODER_SMALL, ENCODER_REFERENCE } Encoder;
+typedef enum { ENCODER_FAST, ENCODER_SMALL, ENCODER_STB } Encoder;
 
 // The pointers must outlive the writer.
 typedef struct {
@@ -103,11 +97,11 @@ typedef struct {
     bool (*next_frame)(Writer *, const WriterSetup *, Error *);
     bool (*end)(Writer *, Error *);
     void (*release)(Writer *);
-} WriterSteps;
+} WriterOps;
 
 // The first member of each writer's own struct.
 struct Writer {
-    const WriterSteps *steps;
+    const WriterOps *ops;
     uint32_t band_rows; // the height of every band but the last; 0 if any will do
 };
 
@@ -116,15 +110,10 @@ typedef bool OpenWriter(const WriterSetup *setup, Writer **writer, Error *error)
 void writer_close(Writer *writer);
 
 // For codecs: allocate their own struct, zeroed, and store it in `*reader` or `*writer`.
-void *reader_new(size_t size, const ReaderSteps *steps, const ReaderSetup *setup, Reader **reader);
-void *writer_new(size_t size, const WriterSteps *steps, Writer **writer);
+void *reader_new(size_t size, const ReaderOps *ops, const ReaderSetup *setup, Reader **reader);
+void *writer_new(size_t size, const WriterOps *ops, Writer **writer);
 // An `expand` step that takes the band from `whole`.
 bool reader_view_whole(Reader *reader, Band *band, Error *error);
-
-static inline void reader_count_work(const Reader *reader, double typical_ns) {
-    if (reader->meter)
-        *reader->meter += (uint64_t)typical_ns;
-}
 
 // Writes the gray that a file stores to a file of the same format, without computing a pixel. These take a
 // reader whose frame `stores_gray`, and that has not been started.
@@ -169,8 +158,10 @@ typedef struct {
 
     const char *lacks; // the package for want of which this build has no reader; or NULL
     OpenReader *open_reader;
-    OpenReader *open_reference_reader; // a second, plain decoder; or NULL
-    bool holds_file;                   // opening a reader takes the whole file into memory
+    bool holds_file; // opening a reader takes the whole file into memory
+    // stb_image notices little damage. This checks all of a reader's file, in place of starting it, and makes
+    // a copy that stb_decode can be trusted with. NULL if the format is not for stb_image.
+    bool (*copy_for_stb)(Reader *, Buffer *copy, Error *);
 
     // Before metadata goes to another format, restates what only this one holds as far as it can; or NULL.
     bool (*export_metadata)(Metadata *, Warnings *, Error *);

@@ -221,8 +221,8 @@ static bool read_records(GifReader *reader, Error *error) {
 }
 
 static bool open_reader(const ReaderSetup *setup, Reader **base, Error *error) {
-    static const ReaderSteps steps = {.start = start, .expand = expand, .release = release};
-    GifReader *reader = reader_new(sizeof *reader, &steps, setup, base);
+    static const ReaderOps ops = {.start = start, .expand = expand, .release = release};
+    GifReader *reader = reader_new(sizeof *reader, &ops, setup, base);
     if (!reader)
         return FAIL_MEMORY(error);
     if (!load_giflib(error))

@@ -15,11 +15,11 @@ static bool deliver_rows(Reader *base, Band *band, Error *error) {
 }
 
 MemoryReader memory_reader(const Picture *stored, int orientation) {
-    static const ReaderSteps steps = {.expand = deliver_rows};
+    static const ReaderOps ops = {.expand = deliver_rows};
     Picture shape = turn_swaps_sides(orientation)
                         ? picture_shape(stored->height, stored->width, stored->format)
                         : picture_shape(stored->width, stored->height, stored->format);
-    return (MemoryReader){{.steps = &steps, .shape = shape, .in_memory = true}, *stored, orientation};
+    return (MemoryReader){{.ops = &ops, .shape = shape, .in_memory = true}, *stored, orientation};
 }
 
 static bool keep_rows(Writer *base, Band *band, Error *error) {
@@ -30,8 +30,8 @@ static bool keep_rows(Writer *base, Band *band, Error *error) {
 }
 
 MemoryWriter memory_writer(const Picture *picture) {
-    static const WriterSteps steps = {.encode = keep_rows};
-    return (MemoryWriter){{.steps = &steps}, *picture};
+    static const WriterOps ops = {.encode = keep_rows};
+    return (MemoryWriter){{.ops = &ops}, *picture};
 }
 
 typedef struct {
@@ -56,11 +56,11 @@ static void release_collected(Writer *base) {
 }
 
 bool collecting_writer_open(const WriterSetup *setup, WholeWriter write, Writer **writer, Error *error) {
-    static const WriterSteps steps = {.start = place_collected,
-                                      .encode = keep_rows,
-                                      .finish = write_collected,
-                                      .release = release_collected};
-    CollectingWriter *collector = writer_new(sizeof *collector, &steps, writer);
+    static const WriterOps ops = {.start = place_collected,
+                                  .encode = keep_rows,
+                                  .finish = write_collected,
+                                  .release = release_collected};
+    CollectingWriter *collector = writer_new(sizeof *collector, &ops, writer);
     if (!collector)
         return FAIL_MEMORY(error);
     collector->setup = *setup;

@@ -74,10 +74,10 @@ static bool take_chunk(WebpReader *reader, const char *name, bool (*take)(Metada
 }
 
 static bool open_reader(const ReaderSetup *setup, Reader **base, Error *error) {
-    static const ReaderSteps steps = {.start = start, .expand = reader_view_whole, .release = release};
+    static const ReaderOps ops = {.start = start, .expand = reader_view_whole, .release = release};
     if (!load_libwebp(error))
         return false;
-    WebpReader *reader = reader_new(sizeof *reader, &steps, setup, base);
+    WebpReader *reader = reader_new(sizeof *reader, &ops, setup, base);
     if (!reader)
         return FAIL_MEMORY(error);
     Span file;

@@ -29,7 +29,6 @@ typedef struct {
     Writer *writer;
     uint32_t band_rows;
     Worker *workers;
-    const atomic_bool *called_off;
 } Bands;
 
 static Worker *enter(const Bands *bands, int worker) {
@@ -42,14 +41,14 @@ static bool charge(Worker *worker, Stage stage) {
     return true;
 }
 
-static bool reader_step(const Bands *bands, bool (*step)(Reader *, Band *, Error *), Worker *worker,
+static bool call_reader(const Bands *bands, bool (*op)(Reader *, Band *, Error *), Worker *worker,
                         Error *error) {
-    return !step || (step(bands->reader, &worker->band, error) && charge(worker, STAGE_DECODE));
+    return !op || (op(bands->reader, &worker->band, error) && charge(worker, STAGE_DECODE));
 }
 
-static bool writer_step(const Bands *bands, bool (*step)(Writer *, Band *, Error *), Worker *worker,
+static bool call_writer(const Bands *bands, bool (*op)(Writer *, Band *, Error *), Worker *worker,
                         Error *error) {
-    return !step || (step(bands->writer, &worker->band, error) && charge(worker, STAGE_ENCODE));
+    return !op || (op(bands->writer, &worker->band, error) && charge(worker, STAGE_ENCODE));
 }
 
 static bool make_srgb(const Reader *reader, Worker *worker, Error *error) {
@@ -95,11 +94,6 @@ static bool apply_recipe(const Recipe *recipe, Worker *worker, Error *error) {
 
 static bool fetch(void *context, int worker_number, size_t item, Error *error) {
     const Bands *bands = context;
-    if (bands->called_off && *bands->called_off) {
-        error_set(error, STATUS_FILE, "the conversion was called off");
-        error->called_off = true;
-        return false;
-    }
     Worker *worker = enter(bands, worker_number);
     Band *band = &worker->band;
     band->first_row = (uint32_t)item * bands->band_rows;
@@ -107,29 +101,29 @@ static bool fetch(void *context, int worker_number, size_t item, Error *error) {
     uint32_t left = band->pixels.height - band->first_row;
     band->pixels.height = MIN(left, bands->band_rows);
     band->last = left <= bands->band_rows;
-    return reader_step(bands, bands->reader->steps->fetch, worker, error);
+    return call_reader(bands, bands->reader->ops->fetch, worker, error);
 }
 
 static bool restore(void *context, int worker, size_t item, Error *error) {
     (void)item;
     const Bands *bands = context;
-    return reader_step(bands, bands->reader->steps->restore, enter(bands, worker), error);
+    return call_reader(bands, bands->reader->ops->restore, enter(bands, worker), error);
 }
 
 static bool transform(void *context, int worker_number, size_t item, Error *error) {
     (void)item;
     const Bands *bands = context;
     Worker *worker = enter(bands, worker_number);
-    return reader_step(bands, bands->reader->steps->expand, worker, error) &&
+    return call_reader(bands, bands->reader->ops->expand, worker, error) &&
            (!bands->reader->to_srgb || make_srgb(bands->reader, worker, error)) &&
            (!bands->recipe || apply_recipe(bands->recipe, worker, error)) &&
-           writer_step(bands, bands->writer->steps->encode, worker, error);
+           call_writer(bands, bands->writer->ops->encode, worker, error);
 }
 
 static bool emit(void *context, int worker, size_t item, Error *error) {
     (void)item;
     const Bands *bands = context;
-    return writer_step(bands, bands->writer->steps->emit, enter(bands, worker), error);
+    return call_writer(bands, bands->writer->ops->emit, enter(bands, worker), error);
 }
 
 static int count_workers(const Reader *reader, int threads) {
@@ -152,23 +146,23 @@ static void retire(Worker *worker, Timings *timings) {
 }
 
 static bool run_bands(Bands bands, int workers, Timings *timings, Error *error) {
-    const PipelineStep steps[] = {{fetch, bands.reader->steps->fetch},
-                                  {restore, bands.reader->steps->restore},
-                                  {transform, false},
-                                  {emit, bands.writer->steps->emit}};
+    const Phase phases[] = {{fetch, bands.reader->ops->fetch},
+                            {restore, bands.reader->ops->restore},
+                            {transform, false},
+                            {emit, bands.writer->ops->emit}};
     if (!(bands.workers = calloc((size_t)workers, sizeof *bands.workers)))
         return FAIL_MEMORY(error);
     size_t count = divide_up(bands.reader->shape.height, bands.band_rows);
-    bool done = pipeline_run(steps, COUNT_OF(steps), &bands, count, workers, error);
+    bool done = pipeline_run(phases, COUNT_OF(phases), &bands, count, workers, error);
     for (int worker = 0; worker < workers; worker++)
         retire(&bands.workers[worker], timings);
     free(bands.workers);
     return done;
 }
 
-static bool timed(bool (*step)(Reader *, Error *), Reader *reader, Timings *timings, Error *error) {
+static bool timed(bool (*op)(Reader *, Error *), Reader *reader, Timings *timings, Error *error) {
     double since = now_ms();
-    bool done = !step || step(reader, error);
+    bool done = !op || op(reader, error);
     timings_lap(timings, STAGE_DECODE, &since);
     return done;
 }
@@ -177,18 +171,15 @@ static bool run_started(Reader *reader, const Recipe *recipe, Writer *writer, in
                         Error *error) {
     uint32_t band_rows = writer->band_rows ? writer->band_rows : strip_rows(reader->shape.width);
     Bands bands = {.reader = reader, .recipe = recipe, .writer = writer, .band_rows = band_rows};
-    // If it was called off before now, the reader may have done most of its work already.
-    if (recipe && recipe->called_off && !*recipe->called_off)
-        bands.called_off = recipe->called_off;
     return run_bands(bands, count_workers(reader, threads), timings, error) &&
-           timed(reader->steps->finish, reader, timings, error);
+           timed(reader->ops->finish, reader, timings, error);
 }
 
 bool bands_run(Reader *reader, const Recipe *recipe, Writer *writer, int threads, Timings *timings,
                Error *error) {
     reader->threads = threads;
-    return timed(reader->steps->start, reader, timings, error) &&
-           (!writer->steps->start || writer->steps->start(writer, error)) &&
+    return timed(reader->ops->start, reader, timings, error) &&
+           (!writer->ops->start || writer->ops->start(writer, error)) &&
            run_started(reader, recipe, writer, threads, timings, error);
 }
 
@@ -199,7 +190,7 @@ bool bands_collect(Reader *reader, const Recipe *recipe, int threads, Picture *p
         picture->format = recipe->format;
     reader->threads = threads;
     // Starting comes first: it refuses a file that is too short for its header before we allocate for it.
-    if (!timed(reader->steps->start, reader, timings, error) || !picture_place(picture, storage, error))
+    if (!timed(reader->ops->start, reader, timings, error) || !picture_place(picture, storage, error))
         return false;
     MemoryWriter writer = memory_writer(picture);
     return run_started(reader, recipe, &writer.base, threads, timings, error);

@@ -5,15 +5,12 @@
 #include "codec/codec.h"
 #include "pixel/formula.h"
 
-#include <stdatomic.h>
-
 typedef struct {
     Formula formula;
     const Picture *gpu_gray; // the whole picture, if the GPU has made it gray already
     bool verify;
-    PixelFormat format;            // that the writer takes
-    int background;                // as for reduce_pixels
-    const atomic_bool *called_off; // as in a Job
+    PixelFormat format; // that the writer takes
+    int background;     // as for reduce_pixels
 } Recipe;
 
 // Runs the reader from start to finish; the writer's `finish` is left to the caller. With `recipe` NULL

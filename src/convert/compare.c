@@ -39,7 +39,7 @@ static bool load_frame(Side *side, const Job *job, Error *error) {
     side->frame.bits = 8 * reader->shape.format.sample_bytes;
     return check_pixel_limit(&reader->shape, job->options, error) &&
            bands_collect(reader, NULL, job->threads, &side->frame.picture, &side->storage, &unused, error) &&
-           (!reader->steps->next_frame || reader->steps->next_frame(reader, &side->has_next_frame, error));
+           (!reader->ops->next_frame || reader->ops->next_frame(reader, &side->has_next_frame, error));
 }
 
 static void close_side(Side *side) {

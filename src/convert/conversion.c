@@ -5,8 +5,6 @@
 #include "convert/tones.h"
 #include "pixel/turn.h"
 
-#include <assert.h>
-
 bool check_pixel_limit(const Picture *shape, const Options *options, Error *error) {
     if ((uint64_t)shape->width * shape->height > options->max_pixels)
         return FAIL_REFUSED(error, ADVICE_RAISE_PIXEL_LIMIT, "%ux%u is more than the limit of %llu pixels",
@@ -27,8 +25,8 @@ static int threads_for(const Conversion *conversion) {
         return conversion->job->threads;
     if (conversion->threads > 1) // counted for an earlier frame
         return conversion->threads;
-    bool is_small =
-        picture_bytes(&conversion->reader->shape) < ONE_THREAD_BYTES && !(conversion->steps & STEP_SEARCH);
+    bool is_small = picture_bytes(&conversion->reader->shape) < ONE_THREAD_BYTES &&
+                    !(conversion->task.steps & STEP_SEARCH);
     return is_small ? 1 : cpu_usable_cores();
 }
 
@@ -39,25 +37,33 @@ bool conversion_take_frame(Conversion *conversion, Error *error) {
     Passage passage = {conversion->input, conversion->output, options, &conversion->xmp_bytes};
     if (!fit_metadata(conversion->reader, &passage, &conversion->profile, error))
         return false;
-    conversion->steps = steps_needed(conversion->reader, conversion->output, options);
+    conversion->task =
+        (Task){.steps = steps_needed(conversion->reader, conversion->output, options),
+               .can_be_copied = conversion->input == conversion->output && conversion->output->lossless &&
+                                conversion->reader->stores_gray};
+    conversion_choose(conversion);
     conversion->threads = threads_for(conversion);
-    conversion->orientation = conversion->steps & STEP_TURN ? conversion->reader->metadata.orientation : 0;
-    if (conversion->steps & STEP_STORED_GRAY)
-        conversion->reader->steps->keep_to_stored_gray(conversion->reader);
+    conversion->orientation =
+        conversion->task.steps & STEP_TURN ? conversion->reader->metadata.orientation : 0;
+    if (conversion->task.steps & STEP_STORED_GRAY)
+        conversion->reader->ops->keep_to_stored_gray(conversion->reader);
     return check_pixel_limit(&conversion->reader->shape, options, error);
 }
 
 bool conversion_open(Conversion *conversion, const Job *job, Report *report, Error *error) {
-    *conversion = (Conversion){.job = job, .report = report};
+    *conversion = (Conversion){.job = job,
+                               .report = report,
+                               .machine = {.backend = job->options->backend,
+                                           .engine = job->engine,
+                                           .helper = job->remote ? OFFER_OPEN : OFFER_NONE,
+                                           .gpu = job->gpu ? OFFER_OPEN : OFFER_NONE}};
     report->warnings.strict = job->options->strict;
     double since = now_ms();
     if (!codec_sniff(job->source, &conversion->input, error))
         return false;
     const Codec *input = conversion->input;
     conversion->output = job->options->format ? job->options->format : codec_default_output(input);
-    bool by_reference = job->options->reference_codecs && input->open_reference_reader;
-    OpenReader *open = by_reference ? input->open_reference_reader : input->open_reader;
-    if (!open(&(ReaderSetup){job->source, &report->warnings, job->meter}, &conversion->reader, error))
+    if (!input->open_reader(&(ReaderSetup){job->source, &report->warnings}, &conversion->reader, error))
         return false;
     timings_lap(&report->timings, STAGE_DECODE, &since);
     return conversion_take_frame(conversion, error);
@@ -72,20 +78,53 @@ void conversion_close(Conversion *conversion) {
     conversion->profile = NULL;
 }
 
-Route conversion_route(const Conversion *conversion, bool has_engine) {
-    if (conversion->input == conversion->output && conversion->output->lossless &&
-        conversion->reader->stores_gray && route_can_do(ROUTE_LOSSLESS, conversion->steps))
-        return ROUTE_LOSSLESS;
-    if (has_engine && route_can_do(ROUTE_RESIDENT, conversion->steps))
-        return ROUTE_RESIDENT;
-    assert(route_can_do(ROUTE_PIXELS, conversion->steps));
-    return ROUTE_PIXELS;
+void conversion_choose(Conversion *conversion) {
+    conversion->choice = choose(conversion->task, conversion->machine);
+}
+
+bool conversion_do_without_gpu(Conversion *conversion, const Error *error) {
+    const Job *job = conversion->job;
+    if (demands_gpu(job))
+        return false;
+    conversion->report->gpu_error = *error;
+    conversion->report->gpu_failed = gpu_state(job->gpu) != GPU_MISSING;
+    conversion->machine.gpu = OFFER_FAILED;
+    conversion_choose(conversion);
+    return true;
+}
+
+bool conversion_reach_place(Conversion *conversion, Error *error) {
+    static const Offer offers[] = {
+        [REMOTE_READY] = OFFER_OPEN, [REMOTE_NOT_NOW] = OFFER_NOT_NOW, [REMOTE_NONE] = OFFER_NONE};
+    const Job *job = conversion->job;
+    if (conversion->choice.place == PLACE_HELPER) {
+        conversion->machine.helper = offers[remote_reach(job->remote)];
+        conversion_choose(conversion);
+    }
+    if (conversion->choice.place != PLACE_GPU)
+        return conversion->choice.place == PLACE_HELPER || meet_demand_for_gpu(job, error);
+    return gpu_start(job->gpu) || gpu_wait(job->gpu, error) || conversion_do_without_gpu(conversion, error);
+}
+
+void conversion_report_frame(const Conversion *conversion, const Picture *written) {
+    Report *report = conversion->report;
+    bool is_first = report->pixels == 0;
+    if (is_first) {
+        report->width = written->width;
+        report->height = written->height;
+    }
+    // A gray page among colour ones says nothing about who did the work.
+    if (is_first || conversion->task.steps & STEP_GRAY) {
+        report->on_gpu = conversion->choice.place != PLACE_CPU;
+        report->reason = conversion->choice.reason;
+    }
+    report->pixels += (uint64_t)written->width * written->height;
 }
 
 Picture conversion_written_shape(const Conversion *conversion) {
     const Reader *reader = conversion->reader;
     const Picture *stored = &reader->shape;
-    PixelFormat format = format_after(conversion->steps, stored->format);
+    PixelFormat format = format_after(conversion->task.steps, stored->format);
     bool swaps = turn_swaps_sides(conversion->orientation);
     return swaps ? picture_shape(stored->height, stored->width, format)
                  : picture_shape(stored->width, stored->height, format);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codec/profile/profile.h"
-#include "convert/steps.h"
+#include "convert/choice.h"
 
 // It must not move while it is open.
 typedef struct {
@@ -13,7 +13,9 @@ typedef struct {
     Writer *writer;   // between frames, only if it serves them all
     Profile *profile; // of the current frame, or NULL
     int threads;      // that the frame may use; at least 1
-    Steps steps;      // for the reader's current frame
+    Task task;        // of the reader's current frame
+    Machine machine;  // as far as it has been tried
+    Choice choice;    // for those two
     int orientation;  // that STEP_TURN applies, or 0; the metadata forgets it once it has been
     size_t xmp_bytes; // in all frames so far
 } Conversion;
@@ -25,8 +27,16 @@ bool conversion_open(Conversion *conversion, const Job *job, Report *report, Err
 bool conversion_take_frame(Conversion *conversion, Error *error);
 void conversion_close(Conversion *conversion);
 
-// The most particular route that can take the frame. The resident one needs an engine to run on.
-Route conversion_route(const Conversion *conversion, bool has_engine);
+// Chooses again, after a change to `task` or `machine`.
+void conversion_choose(Conversion *conversion);
+// Takes up the offer that was chosen, which may change the choice. A GPU of this process is only set to
+// start, so that it comes up while the picture is decoded. Fails if the GPU was demanded and is missing.
+bool conversion_reach_place(Conversion *conversion, Error *error);
+// After this process's GPU has failed with `error`: chooses the CPU, unless the GPU was demanded.
+bool conversion_do_without_gpu(Conversion *conversion, const Error *error);
+// Adds the frame, which has been done as chosen, to the report.
+void conversion_report_frame(const Conversion *conversion, const Picture *written);
+
 // The frame as it will be written.
 Picture conversion_written_shape(const Conversion *conversion);
 

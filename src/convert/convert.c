@@ -1,8 +1,10 @@
 #include "convert/convert.h"
 
 #include "codec/table.h"
-#include "convert/lossless.h"
 #include "convert/pixels.h"
+#include "convert/reference.h"
+
+#include <assert.h>
 
 // A streaming conversion takes less than this, and does not count against the budget.
 enum { UNBUDGETED_BYTES = 16 << 20 };
@@ -20,8 +22,9 @@ static size_t source_held_bytes(const Source *source, const Codec *codec) {
 static size_t held_bytes(const Conversion *conversion) {
     const Job *job = conversion->job;
     size_t held = source_held_bytes(job->source, conversion->input);
-    held += conversion_route(conversion, false) == ROUTE_LOSSLESS ? lossless_held_bytes(conversion)
-                                                                  : pixels_held_bytes(conversion);
+    held += conversion->choice.route == ROUTE_LOSSLESS
+                ? conversion->output->lossless->held_bytes(conversion->reader)
+                : pixels_held_bytes(conversion);
     held += 2 * metadata_held_bytes(&conversion->reader->metadata); // the writer copies it
     if (job->expected) {
         Picture written = conversion_written_shape(conversion);
@@ -53,8 +56,49 @@ static bool open_within_budget(Conversion *conversion, const Job *job, Claim *cl
     return conversion_open(conversion, job, report, error);
 }
 
+static bool copy_verified(Conversion *conversion, Error *error) {
+    const LosslessCopy *copy = conversion->output->lossless;
+    const Job *job = conversion->job;
+    Sink draft = {0};
+    bool done = copy->write(conversion->reader, &draft, error);
+    double start = now_ms();
+    done = done && copy->verify(conversion->reader, buffer_span(&draft.memory), error);
+    timings_lap(&conversion->report->timings, STAGE_VERIFY, &start);
+    done = done && sink_write(job->sink, draft.memory.data, draft.memory.size, error);
+    sink_close(&draft);
+    return done;
+}
+
+// The lossless route: the gray that the file stores goes to the output as it is.
+static bool copy_stored_gray(Conversion *conversion, Error *error) {
+    const Job *job = conversion->job;
+    Report *report = conversion->report;
+    conversion_report_frame(conversion, &conversion->reader->shape);
+    report->lossless = true;
+    report->verified = job->options->verify;
+    double since = now_ms();
+    bool done = job->options->verify
+                    ? copy_verified(conversion, error)
+                    : conversion->output->lossless->write(conversion->reader, job->sink, error);
+    since += report->timings.ms[STAGE_VERIFY];
+    timings_lap(&report->timings, STAGE_ENCODE, &since);
+    return done;
+}
+
+static bool convert_frame(Conversion *conversion, bool *has_next, Error *error) {
+    Route route = conversion->choice.route;
+    assert(route != ROUTE_RESIDENT);
+    *has_next = false;
+    if (route == ROUTE_LOSSLESS)
+        return conversion_reach_place(conversion, error) && copy_stored_gray(conversion, error);
+    if (!pixels_check_size(conversion, error) || !conversion_reach_place(conversion, error))
+        return false;
+    return route == ROUTE_REFERENCE ? reference_convert_frame(conversion, has_next, error)
+                                    : pixels_convert_frame(conversion, has_next, error);
+}
+
 static bool convert_frames(Conversion *conversion, Claim *claim, Error *error) {
-    for (bool has_next; pixels_convert_frame(conversion, &has_next, error);) {
+    for (bool has_next; convert_frame(conversion, &has_next, error);) {
         if (!has_next)
             return true;
         if (!conversion_take_frame(conversion, error))
@@ -78,15 +122,11 @@ static bool commit(const Job *job, Timings *timings, Error *error) {
 
 void convert_claiming(const Job *job, Claim *claim, Report *report) {
     double start = now_ms();
-    bool chose_cpu = job->options->backend == BACKEND_CPU;
-    *report = (Report){.reason = chose_cpu ? "it was asked for" : "it was the quicker way for this file"};
+    *report = (Report){0};
     Conversion conversion = {0};
     Error error;
     bool done = open_within_budget(&conversion, job, claim, report, &error) && sink_open(job->sink, &error) &&
-                (conversion_route(&conversion, false) == ROUTE_LOSSLESS
-                     ? lossless_convert(&conversion, &error)
-                     : convert_frames(&conversion, claim, &error)) &&
-                commit(job, &report->timings, &error);
+                convert_frames(&conversion, claim, &error) && commit(job, &report->timings, &error);
     conversion_close(&conversion);
     source_trim(job->source);
     if (!done)

@@ -123,7 +123,7 @@ static bool write_marks(const Picture *marks, const Job *job, Error *error) {
     Writer *writer = NULL;
     bool written = sink_open(job->sink, error) && png_codec.open_writer(&setup, &writer, error) &&
                    bands_run(&reader.base, NULL, writer, job->threads, &(Timings){0}, error) &&
-                   writer->steps->finish(writer, error) && sink_commit(job->sink, error);
+                   writer->ops->finish(writer, error) && sink_commit(job->sink, error);
     writer_close(writer);
     sink_close(job->sink);
     return written;

@@ -7,12 +7,10 @@
 #include "gpu/gpu.h"
 #include "pixel/gray.h"
 
-#include <stdatomic.h>
-
 typedef enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU } Backend;
 typedef enum { ALPHA_KEEP, ALPHA_FLATTEN, ALPHA_DROP } AlphaRule;
 
-// An option that changes pixels or their coding must give rise to a step in steps.c. One that changes only
+// An option that changes pixels or their coding must give rise to a step in choice.c. One that changes only
 // metadata acts in tones.c, which comes before every route.
 typedef struct {
     Backend backend;
@@ -37,6 +35,15 @@ static inline Options default_options(void) {
     return (Options){.background = {255, 255, 255}, .max_pixels = 1 << 30, .max_row_pixels = 1 << 26};
 }
 
+// Whether something that could do part of a job is there for it.
+typedef enum {
+    OFFER_NONE,
+    OFFER_OPEN,     // as far as is known
+    OFFER_NOT_NOW,  // it is starting, or full
+    OFFER_REJECTED, // it has tried this file, and left it to the host
+    OFFER_FAILED,   // it is missing or broken
+} Offer;
+
 // All of it is borrowed.
 typedef struct {
     Source *source;
@@ -48,10 +55,7 @@ typedef struct {
     RemoteGpu *remote; // used in place of `gpu` where it can be; or NULL
     int threads;       // 0, unless comparing: all usable cores, if the picture is worth counting them
     Budget *budget;    // NULL for no limit
-    WorkMeter *meter;  // or NULL
-    // If this turns true while the pixel route is at the rows, a job that could start over stops, with an
-    // error that says so. Or NULL.
-    const atomic_bool *called_off;
+    Offer engine;      // what the scheduler says of the device codecs, which only it can run
 } Job;
 
 static inline bool demands_gpu(const Job *job) {
@@ -87,11 +91,3 @@ typedef struct {
     Error diff_error; // unless STATUS_OK, why pictures that differ got no picture of the differences
     Timings timings;
 } Report;
-
-// Records that the CPU stands in for a GPU that is missing or, if it `failed`, full or broken.
-static inline void report_gpu_fault(Report *report, const Error *cause, bool failed) {
-    report->gpu_error = *cause;
-    report->gpu_failed = failed;
-    report->on_gpu = false;
-    report->reason = "the GPU is not usable";
-}

@@ -1,5 +1,5 @@
-// The route that can do every step. Bands of rows stream from the host's decoder to its encoder, unless the
-// GPU or a turn needs the picture whole:
+// The route that can do every step but stb's. Bands of rows stream from the host's decoder to its encoder,
+// unless the GPU or a turn needs the picture whole:
 //
 //   decode -> [whole, in colour -> GPU] -> gray, check, reduce -> [whole, in gray -> turn] -> encode
 #pragma once
@@ -10,3 +10,11 @@
 size_t pixels_held_bytes(const Conversion *conversion);
 // Writes the current frame to the job's open sink, and moves the reader on to the next if there is one.
 bool pixels_convert_frame(Conversion *conversion, bool *has_next, Error *error);
+
+// For the reference route too.
+
+// Fails if the output format cannot hold the frame.
+bool pixels_check_size(const Conversion *conversion, Error *error);
+// Does what is left once the frame is gray: flattens, narrows, turns and encodes it. Moves the reader on as
+// above.
+bool pixels_write_gray(Conversion *conversion, const Picture *gray, bool *has_next, Error *error);

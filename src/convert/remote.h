@@ -38,14 +38,14 @@ typedef struct {
     RemoteOutcome (*gray)(RemoteGpu *, Method, const Picture *colour, const Picture *gray, Error *);
     RemoteOutcome (*convert)(RemoteGpu *, RemoteFile *, Error *);
     void (*tell_verdict)(RemoteGpu *, bool passed); // on the last file if it was checked, and on wrong gray
-} RemoteSteps;
+} RemoteOps;
 
 // The first member of its provider's struct.
 struct RemoteGpu {
-    const RemoteSteps *steps;
+    const RemoteOps *ops;
     bool checks_all; // every result is checked, as that of a GPU in this process is
 };
 
 static inline RemoteState remote_reach(RemoteGpu *remote) {
-    return remote ? remote->steps->reach(remote) : REMOTE_NONE;
+    return remote ? remote->ops->reach(remote) : REMOTE_NONE;
 }

@@ -12,24 +12,24 @@ enum { MAX_HELD_METADATA_BYTES = 512 << 10 };
 // What the device does to any gray picture, between its decoder and its encoder.
 static const Steps REDUCING_STEPS = STEP_FLATTEN | STEP_DROP_ALPHA | STEP_NARROW;
 
-static bool halves_can_do(const Codec *from, const Codec *to, Steps steps) {
+static Task with_device_codecs(Task task, const Codec *from, const Codec *to) {
     const ResidentInput *input = resident_input_for(from);
     const ResidentOutput *output = resident_output_for(to);
-    return input && output && route_can_do(ROUTE_RESIDENT, steps) &&
-           (steps & ~(input->steps | REDUCING_STEPS | output->steps)) == 0;
+    task.suits_device = input && output;
+    task.device_steps = task.suits_device ? input->steps | REDUCING_STEPS | output->steps : 0;
+    return task;
 }
 
-static bool may_take_format(const Codec *from, const Options *options) {
-    const Codec *to = options->format ? options->format : from;
-    Steps steps = steps_of_options(to, options);
-    bool is_mostly_copied = from == to && to->lossless && route_can_do(ROUTE_LOSSLESS, steps);
-    return !is_mostly_copied && halves_can_do(from, to, steps);
-}
-
+// The choice for a format's ordinary file, before any has been read.
 bool resident_may_take(const Codec *likely, const Options *options) {
-    for (const Codec *const *codec = codecs; *codec; codec++)
-        if ((!likely || likely == *codec) && may_take_format(*codec, options))
+    Machine machine = {.backend = BACKEND_AUTO, .engine = OFFER_OPEN};
+    for (const Codec *const *from = codecs; *from; from++) {
+        const Codec *to = options->format ? options->format : *from;
+        Task task = {.steps = steps_of_options(to, options), .can_be_copied = *from == to && to->lossless};
+        if ((!likely || likely == *from) &&
+            choose(with_device_codecs(task, *from, to), machine).route == ROUTE_RESIDENT)
             return true;
+    }
     return false;
 }
 
@@ -42,26 +42,28 @@ size_t resident_held_bytes(const Job *job) {
 }
 
 static bool make_request(ResidentFile *file) {
-    const Conversion *conversion = &file->conversion;
+    Conversion *conversion = &file->conversion;
     const Reader *reader = conversion->reader;
-    if (conversion_route(conversion, true) != ROUTE_RESIDENT ||
-        !halves_can_do(conversion->input, conversion->output, conversion->steps) ||
-        metadata_held_bytes(&reader->metadata) > MAX_HELD_METADATA_BYTES)
+    conversion->task = with_device_codecs(conversion->task, conversion->input, conversion->output);
+    conversion->task.suits_device &= metadata_held_bytes(&reader->metadata) <= MAX_HELD_METADATA_BYTES;
+    conversion->machine.engine = OFFER_OPEN;
+    conversion_choose(conversion);
+    if (conversion->choice.route != ROUTE_RESIDENT)
         return false;
     file->input = resident_input_for(conversion->input);
     file->output = resident_output_for(conversion->output);
     file->request.width = reader->shape.width;
     file->request.height = reader->shape.height;
     file->request.method = file->job->options->method;
-    if (conversion->steps & REDUCING_STEPS) {
-        PixelFormat kept = format_after(conversion->steps, reader->shape.format);
+    if (conversion->task.steps & REDUCING_STEPS) {
+        PixelFormat kept = format_after(conversion->task.steps, reader->shape.format);
         file->request.adjuster = DEVICE_REDUCER;
         file->request.reduction = (Reduction){kept.channels, kept.sample_bytes,
-                                              background_for(conversion->steps, file->job->options)};
+                                              background_for(conversion->task.steps, file->job->options)};
     }
     if (!file->output->describe(conversion, &file->request))
         return false;
-    if (conversion->steps & STEP_TURN)
+    if (conversion->task.steps & STEP_TURN)
         metadata_turn_upright(&conversion->reader->metadata);
     file->upload = file->input->open(conversion, &file->request);
     file->upload_left = file->request.upload_bytes;
@@ -96,17 +98,6 @@ void resident_close(ResidentFile *file) {
     close_upload(file);
     conversion_close(&file->conversion);
     free(file);
-}
-
-double resident_typical_ms(const ResidentFile *file) {
-    return file->input->typical_ms(&file->conversion);
-}
-
-// Measured on an H100: the stages that a small picture cannot spread, and then the wavefront
-// that goes down and across a PNG. A core is quicker alone than among busy ones.
-bool resident_pays_alone(const ResidentFile *file) {
-    double device_ms = 1.3 + (file->request.height + file->request.width / 4.0) / 2000;
-    return resident_typical_ms(file) / 1.3 > device_ms;
 }
 
 bool resident_read(void *context, uint8_t *into, size_t size) {
@@ -144,6 +135,7 @@ bool resident_check(const ResidentFile *file, Span written, Error *error) {
     job.options = &options;
     job.sink = &from_cpu;
     job.gpu = NULL;
+    job.remote = NULL;
     Report report;
     convert(&job, &report);
     bool same = report.error.status == STATUS_OK && from_cpu.memory.size == written.size &&
@@ -174,13 +166,10 @@ static bool write_checked(const ResidentFile *file, DeviceResult result, Sink *s
 
 bool resident_deliver(const ResidentFile *file, DeviceResult result, bool check, Report *report) {
     Picture shape = conversion_written_shape(&file->conversion);
-    *report = (Report){.width = shape.width,
-                       .height = shape.height,
-                       .pixels = (uint64_t)shape.width * shape.height,
-                       .on_gpu = true,
-                       .reason = "the whole file was decoded and encoded there",
-                       .verified = check,
-                       .warnings = file->report.warnings};
+    conversion_report_frame(&file->conversion, &shape);
+    *report = file->report;
+    report->timings = (Timings){0};
+    report->verified = check;
     Sink *sink = file->job->sink;
     Error error;
     if (!sink_open(sink, &error) || !(check ? write_checked : resident_write)(file, result, sink, &error) ||

@@ -31,12 +31,6 @@ size_t resident_held_bytes(const Job *job);
 ResidentFile *resident_open(Job *job);
 void resident_close(ResidentFile *file);
 
-// What the host codecs would take over it, on a typical core.
-double resident_typical_ms(const ResidentFile *file);
-
-// Whether an idle GPU that has been started is done with this one file sooner than a core would be.
-bool resident_pays_alone(const ResidentFile *file);
-
 // A Transfer for a ResidentFile: gives the request's `upload_bytes`, in pieces of any size. If it fails, the
 // file is for the host codecs.
 bool resident_read(void *context, uint8_t *into, size_t size);

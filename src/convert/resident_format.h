@@ -1,5 +1,4 @@
-// What the host does for a format on the resident route, beside its device codecs. Each format has a file
-// resident_NAME.c, and lines in the tables of resident_format.c.
+// What the host does for a format on the resident route, beside its device codecs.
 #pragma once
 
 #include "convert/conversion.h"
@@ -16,9 +15,6 @@ typedef struct {
     void *(*open)(const Conversion *conversion, DeviceRequest *request);
     Transfer read;
     void (*close)(void *upload);
-
-    // What converting the file costs a typical core, which is what the GPU saves.
-    double (*typical_ms)(const Conversion *conversion);
 } ResidentInput;
 
 // Makes a file of what a device encoder returns.

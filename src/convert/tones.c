@@ -129,3 +129,18 @@ bool fit_metadata(Reader *frame, const Passage *passage, Profile **profile, Erro
     fit_resolution(&frame->metadata);
     return fit_captions(frame, passage, error);
 }
+
+bool apply_profile_if_asked(const Reader *frame, Picture *picture, Buffer *storage, Timings *timings,
+                            Error *error) {
+    if (!frame->to_srgb)
+        return true;
+    double since = now_ms();
+    Picture stored = *picture;
+    Buffer recent_colours = {0};
+    bool applied =
+        picture_place(picture, storage, error) &&
+        to_srgb_rows(frame->to_srgb, &frame->shape, frame->inks, &stored, picture, &recent_colours, error);
+    buffer_free(&recent_colours);
+    timings_lap(timings, STAGE_PROFILE, &since);
+    return applied;
+}

@@ -14,3 +14,8 @@ typedef struct {
 // sRGB and the frame has a sound profile, the reader is told to deliver that. Release `*profile` whatever the
 // result, once the frame has been read. Fails only for want of memory, or of the library that sRGB needs.
 bool fit_metadata(Reader *frame, const Passage *passage, Profile **profile, Error *error);
+
+// For a frame that was decoded whole, and not in bands: if it is to become sRGB, `picture` becomes that, in
+// `storage`.
+bool apply_profile_if_asked(const Reader *frame, Picture *picture, Buffer *storage, Timings *timings,
+                            Error *error);

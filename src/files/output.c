@@ -98,7 +98,7 @@ static void close_output(Sink *sink) {
 }
 
 Output output_named(const char *path, OverwriteRules rules, bool make_folders) {
-    static const SinkSteps steps = {.open = open_output, .commit = commit_output, .close = close_output};
+    static const SinkOps ops = {.open = open_output, .commit = commit_output, .close = close_output};
     return (Output){
-        .sink = {.steps = &steps, .label = path, .fd = -1}, .rules = rules, .make_folders = make_folders};
+        .sink = {.ops = &ops, .label = path, .fd = -1}, .rules = rules, .make_folders = make_folders};
 }

@@ -1,5 +1,5 @@
 #include "base/random.h"
-#include "gpu/gray.h"
+#include "gpu/device.h"
 #include "kernels.h"
 #include "pixel/gray.h"
 

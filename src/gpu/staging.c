@@ -1,6 +1,6 @@
 #include "gpu/staging.h"
 
-#include "gpu/state.h"
+#include "gpu/device.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 // slow. Each worker (a thread) has two, and fills or empties one while the other is on the bus.
 #pragma once
 
-#include "gpu/check.h"
+#include "gpu/device.h"
 #include "gpu/request.h"
 
 typedef struct {

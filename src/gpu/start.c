@@ -1,7 +1,7 @@
 // Starting CUDA, and what there is to start it on.
 #include "base/threads.h"
+#include "gpu/device.h"
 #include "gpu/driver.h"
-#include "gpu/state.h"
 
 #include <stdio.h>
 #include <stdlib.h>

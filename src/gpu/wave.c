@@ -4,6 +4,25 @@
 
 #include <assert.h>
 
+bool spare_should_grow(const Spare *spare, size_t wish) {
+    return MIN(wish, spare->limit) > spare->memory.capacity;
+}
+
+// Freeing waits for every kernel, so it grows in few steps.
+bool spare_grow(Spare *spare, size_t wish, Error *error) {
+    bool is_idle = spare->turn_ended
+                       ? CUDA_OK(cudaEventSynchronize(spare->turn_ended), error)
+                       : CUDA_OK(cudaEventCreateWithFlags(&spare->turn_ended, cudaEventDisableTiming), error);
+    return is_idle &&
+           device_reserve(&spare->memory, MIN(MAX(wish, 2 * spare->memory.capacity), spare->limit), error);
+}
+
+void spare_close(Spare *spare) {
+    device_free(&spare->memory);
+    if (spare->turn_ended)
+        cuda_release(cudaEventDestroy(spare->turn_ended));
+}
+
 size_t wave_record_bytes(void) {
     return round_up(wave_plan_record_capacity(MAX_WAVE_FILES), DEVICE_ALIGNMENT);
 }
@@ -90,9 +109,10 @@ static bool queue_plan(Wave *wave, const WavePlan *plan, const Spare *spare, cud
         !CUDA_OK(cudaEventRecord(wave->uploaded, uploads), error) ||
         !CUDA_OK(cudaStreamWaitEvent(wave->stream, wave->uploaded, 0), error))
         return false;
-    if (plan->spare_launches > 0 && !(spare_begin_turn(spare, wave->stream, error) &&
-                                      queue_launches(wave, plan, 0, plan->spare_launches, error) &&
-                                      spare_end_turn(spare, wave->stream, error)))
+    if (plan->spare_launches > 0 &&
+        !(CUDA_OK(cudaStreamWaitEvent(wave->stream, spare->turn_ended, 0), error) &&
+          queue_launches(wave, plan, 0, plan->spare_launches, error) &&
+          CUDA_OK(cudaEventRecord(spare->turn_ended, wave->stream), error)))
         return false;
     return queue_launches(wave, plan, plan->spare_launches, wave_plan_size(plan), error) &&
            CUDA_OK(cudaEventRecord(wave->finished, wave->stream), error);

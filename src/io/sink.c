@@ -12,11 +12,11 @@ static bool blame(const Sink *sink, Error *error) {
 }
 
 bool sink_open(Sink *sink, Error *error) {
-    return !sink->steps || sink->steps->open(sink, error) || blame(sink, error);
+    return !sink->ops || sink->ops->open(sink, error) || blame(sink, error);
 }
 
 bool sink_write(Sink *sink, const void *bytes, size_t size, Error *error) {
-    if (!sink->steps)
+    if (!sink->ops)
         return buffer_append(&sink->memory, bytes, size, error);
     double start = now_ms();
     for (size_t done = 0; done < size;) {
@@ -36,14 +36,14 @@ bool sink_write(Sink *sink, const void *bytes, size_t size, Error *error) {
 
 bool sink_commit(Sink *sink, Error *error) {
     double start = now_ms();
-    if (sink->steps && !sink->steps->commit(sink, error))
+    if (sink->ops && !sink->ops->commit(sink, error))
         return blame(sink, error);
     sink->write_ms += now_ms() - start;
     return true;
 }
 
 void sink_close(Sink *sink) {
-    if (sink->steps)
-        sink->steps->close(sink);
+    if (sink->ops)
+        sink->ops->close(sink);
     buffer_free(&sink->memory);
 }

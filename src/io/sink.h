@@ -10,11 +10,11 @@ typedef struct {
     bool (*open)(Sink *, Error *); // sets `fd` and `is_stream`
     bool (*commit)(Sink *, Error *);
     void (*close)(Sink *);
-} SinkSteps;
+} SinkOps;
 
 // All zeros collects the bytes in `memory`. Otherwise it is the first member of its owner's struct.
 struct Sink {
-    const SinkSteps *steps;
+    const SinkOps *ops;
     const char *label; // names it in errors; borrowed
     int fd;
     bool is_stream; // what has been written cannot be taken back

@@ -19,7 +19,7 @@ static bool spill(Spool *spool, Error *error) {
 // Some files can only be written in order, as under `rclone mount`, and nothing but trying tells them apart.
 // There a try takes a second, which is why small outputs do without. The byte is written over later.
 static bool can_be_mended(const Sink *sink) {
-    return !sink->steps || (!sink->is_stream && pwrite(sink->fd, "", 1, 1) == 1);
+    return !sink->ops || (!sink->is_stream && pwrite(sink->fd, "", 1, 1) == 1);
 }
 
 bool spool_write(Spool *spool, const void *bytes, size_t size, Error *error) {
@@ -60,7 +60,7 @@ bool spool_finish(Spool *spool, Span head, Error *error) {
         memcpy(spool->waiting.data, head.data, head.size);
         return sink_write(sink, spool->waiting.data, spool->waiting.size, error);
     }
-    if (!sink->steps) {
+    if (!sink->ops) {
         memcpy(sink->memory.data, head.data, head.size);
         return true;
     }

@@ -14,7 +14,6 @@ bool queue_take(Queue *queue, Job **job) {
         (*job)->gpu = batch->options->backend == BACKEND_CUDA ? batch->gpu : NULL;
         (*job)->threads = (int)divide_up((size_t)batch->threads, sharers);
         (*job)->budget = &queue->budget;
-        (*job)->meter = &queue->meter;
     }
     return true;
 }

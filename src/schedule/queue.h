@@ -1,18 +1,34 @@
-// A batch under way: hands each of its jobs to one worker. Any thread may call.
+// What a batch is made of, and the queue that hands each of its jobs to one worker. Any thread may call.
 #pragma once
 
-#include "schedule/clock.h"
-#include "schedule/jobs.h"
+#include "convert/job.h"
 
 #include <stdatomic.h>
 
+// The owner numbers its items from 0, and makes a job of each on request. Any thread may call.
+typedef struct {
+    size_t count;
+    const Options *options;
+    Gpu *gpu; // NULL for the CPU alone
+    int threads;
+    bool compares;
+
+    // Called once for each item. NULL if there is nothing to run: the owner has then reported the item.
+    Job *(*open)(void *context, size_t item);
+    // A job only to look at, without effect on the item; or NULL.
+    Job *(*sample)(void *context, size_t item);
+    // Ends a job from either. `report` is NULL for a sample.
+    void (*close)(void *context, Job *job, const Report *report);
+    // What the item probably is, without reading it; NULL if nothing tells.
+    const Codec *(*likely_codec)(void *context, size_t item);
+    void *context;
+} Batch;
+
 typedef struct {
     const Batch *batch;
-    const Clock *clock;
     int workers;
     atomic_size_t next_item;
     Budget budget;
-    WorkMeter meter; // of the host codecs
 } Queue;
 
 static inline size_t queue_items_left(const Queue *queue) {
@@ -20,19 +36,10 @@ static inline size_t queue_items_left(const Queue *queue) {
     return queue->batch->count - MIN(taken, queue->batch->count);
 }
 
-static inline bool queue_is_nearly_done(const Queue *queue) {
-    return queue_items_left(queue) < (size_t)queue->workers;
-}
-
 // What a worker may hold without a claim on the budget. One that feeds the GPU can have none, since it
 // converts other files while it waits for room.
 static inline size_t queue_unclaimed_bytes(const Queue *queue) {
     return queue->budget.total / 2 / (size_t)queue->workers;
-}
-
-// For a worker that waits for the GPU.
-static inline void queue_pause(const Queue *queue) {
-    queue->clock->sleep_ms(0.2);
 }
 
 // False when no item is left. `*job` is NULL for an item that needs no work; otherwise end it with one of the

@@ -217,8 +217,8 @@ static void tell_verdict(RemoteGpu *remote, bool passed) {
 }
 
 Caller caller_of(CallerSettings settings) {
-    static const RemoteSteps steps = {seems_up, reach, make_gray, convert_file, tell_verdict};
-    return (Caller){.remote = {&steps, settings.checks_all},
+    static const RemoteOps ops = {seems_up, reach, make_gray, convert_file, tell_verdict};
+    return (Caller){.remote = {&ops, settings.checks_all},
                     .settings = settings,
                     .place = CLOSED_PLACE,
                     .link = CLOSED_LINK};

@@ -4,6 +4,37 @@
 
 #include "emulator.h"
 #include "host_stages.h"
+#include "state.h"
+
+// CUDA's built-in variables, for the kernels that are not written against team.h. Kernels run under the
+// emulator's lock, one thread of the grid at a time.
+static Grid gridDim, blockDim, blockIdx, threadIdx;
+#define __ldg(pointer) (*(pointer)) // NOLINT(bugprone-reserved-identifier)
+#include "gray.cu"                  // NOLINT(bugprone-suspicious-include)
+#include "vector_add.cu"            // NOLINT(bugprone-suspicious-include)
+
+// Moves on to the next place, and is false once it is back at the first.
+static bool advance(Grid *place, Grid size) {
+    if (++place->x < size.x)
+        return true;
+    place->x = 0;
+    if (++place->y < size.y)
+        return true;
+    place->y = 0;
+    place->z = (place->z + 1) % size.z;
+    return place->z > 0;
+}
+
+static bool next_thread(void) {
+    return advance(&threadIdx, blockDim) || advance(&blockIdx, gridDim);
+}
+
+static void begin_grid(Grid grid, Grid block) {
+    if (grid.y > MAX_GRID_Y || block.x * block.y > 1024 || grid.x * grid.y * grid.z == 0)
+        emulator_abort("no GPU launches this grid");
+    gridDim = grid;
+    blockDim = block;
+}
 
 // Asked once for each picture, under the emulator's lock.
 static bool miscomputes(void) {
@@ -13,23 +44,25 @@ static bool miscomputes(void) {
 }
 
 typedef struct {
+    GrayLaunch launch;
     Formula formula;
     Picture colour, gray;
 } GrayArguments;
 
 static void run_gray(const void *arguments) {
     const GrayArguments *job = arguments;
-    for (uint32_t y = 0; y < job->colour.height; y++)
-        for (size_t x = 0; x < job->colour.width; x++)
-            gray_pixel(&job->formula, job->colour.format, picture_row(&job->colour, y),
-                       picture_row(&job->gray, y), x);
+    Kernel *kernel = kernel_for(job->launch.kernel, job->colour.format);
+    begin_grid(gray_grid(job->launch, job->colour.width, job->colour.height),
+               (Grid){job->launch.block_x, job->launch.block_y, 1});
+    do
+        kernel(job->formula, job->colour, job->gray);
+    while (next_thread());
     picture_row(&job->gray, job->gray.height - 1)[0] ^= miscomputes();
 }
 
 cudaError_t launch_gray(GrayLaunch launch, const Formula *formula, const Picture *colour, const Picture *gray,
                         cudaStream_t stream) {
-    (void)launch;
-    return emulator_launch(stream, run_gray, &(GrayArguments){*formula, *colour, *gray},
+    return emulator_launch(stream, run_gray, &(GrayArguments){launch, *formula, *colour, *gray},
                            sizeof(GrayArguments));
 }
 
@@ -41,8 +74,11 @@ typedef struct {
 
 static void run_vector_add(const void *arguments) {
     const AddArguments *job = arguments;
-    for (size_t k = 0; k < job->count; k++)
-        job->sum[k] = job->a[k] + job->b[k] + (float)(k == 0 && miscomputes());
+    begin_grid((Grid){(uint32_t)divide_up(job->count, VECTOR_THREADS), 1, 1}, (Grid){VECTOR_THREADS, 1, 1});
+    do
+        vector_add(job->a, job->b, job->sum, job->count);
+    while (next_thread());
+    job->sum[0] += (float)miscomputes();
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the queued kernel writes `sum`

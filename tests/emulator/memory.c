@@ -156,7 +156,7 @@ cudaError_t cudaMalloc(void **memory, size_t size) {
 }
 
 cudaError_t cudaFree(void *memory) {
-    return give_back(ON_DEVICE, memory);
+    return memory ? give_back(ON_DEVICE, memory) : cudaSuccess;
 }
 
 cudaError_t cudaMallocHost(void **memory, size_t size) {

@@ -179,8 +179,8 @@ Test(tiff_write, each_page_has_its_own_profile_carried_or_applied) {
 
 // A page of one pixel and an EXIF directory, which lie behind a hole.
 static void build_behind_hole(const char *path, uint64_t hole) {
-    static const SinkSteps unused = {0};
-    Sink sink = {.steps = &unused, .fd = open(path, O_WRONLY | O_CREAT, 0600)};
+    static const SinkOps unused = {0};
+    Sink sink = {.ops = &unused, .fd = open(path, O_WRONLY | O_CREAT, 0600)};
     TiffBuilder builder;
     TiffFields page = {.builder = &builder}, exif = {.builder = &builder};
     Buffer offsets = {0};

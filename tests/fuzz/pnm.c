@@ -18,7 +18,7 @@ static void read_all_frames(Span file) {
          more;)
         if ((uint64_t)reader->shape.width * reader->shape.height > FUZZ_MAX_PIXELS ||
             !bands_collect(reader, NULL, 1, &picture, &storage, &(Timings){0}, &error) ||
-            !reader->steps->next_frame(reader, &more, &error))
+            !reader->ops->next_frame(reader, &more, &error))
             break;
     buffer_free(&storage);
     reader_close(reader);

@@ -18,7 +18,7 @@ Test(backend, a_bare_command_runs_the_kernel_and_checks_it) {
     cr_assert(strstr(line, "\"backend\":\"cuda\",\"lossless\":false,\"verified\":true"), "%s", line);
     expect_image("o.png", gray_of_file(png_plain(1)));
     const char *said =
-        expect(0, "1x2 blocks of 16x16", CUGRAY " --backend cuda --codec stb --timings in.png s.png").err;
+        expect(0, "3x2 blocks of 16x16", CUGRAY " --backend cuda --codec stb --timings in.png s.png").err;
     cr_assert(strstr(said, "CUDA start") && strstr(said, "allocate") && strstr(said, "upload") &&
               strstr(said, "kernel") && strstr(said, "download") && strstr(said, "verify"));
     expect_image("s.png", gray_of_file(png_plain(1)));

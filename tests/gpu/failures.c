@@ -102,7 +102,7 @@ Test(failures, a_demanded_gpu_that_fails_at_any_call_loses_no_file) {
 Test(failures, under_auto_the_cpu_finishes_every_file_once) {
     static const long calls[] = {4, 7, 15, 22, 70, 130, 260, 400, 555};
     save_long_batch();
-    setenv("EMULATED_GPU_MEMORY", "4000000", true);
+    setenv("EMULATED_GPU_MEMORY", "9000000", true);
     for (size_t k = 0; k < COUNT_OF(calls); k++) {
         setenv("EMULATED_GPU_STICKY", k % 2 ? "1" : "0", true);
         setenv("EMULATED_GPU_ERROR", k % 3 ? "719" : "2", true);
@@ -140,7 +140,7 @@ static void tally_and_release(void *tally, const char *input, const char *output
 // The GPU finishes nothing until the CPU has done its part, so a CPU that only waited would hang here.
 Test(failures, under_auto_the_cpu_takes_pngs_while_the_gpu_is_full) {
     save_long_batch();
-    setenv("EMULATED_GPU_MEMORY", "4000000", true);
+    setenv("EMULATED_GPU_MEMORY", "9000000", true);
     emulator_hold(true);
     Tally tally = convert_under_auto(tally_and_release);
     cr_assert_eq(tally.gpu_error.status, STATUS_OK, "%s", tally.gpu_error.message);

@@ -1,8 +1,8 @@
-// The gray kernels themselves, on a real GPU.
+// The gray kernels themselves, on a real GPU or thread by thread on the host.
 #include "kernels.h"
 
+#include "gpu/device.h"
 #include "gpu/gpu_tests.h"
-#include "gpu/gray.h"
 #include "support/pixel_checks.h"
 
 GPU_SUITE(kernels);
@@ -27,10 +27,12 @@ static uint8_t *on_heap(size_t size) {
     return scratch(size);
 }
 
+#ifndef EMULATED // the formula is the CPU's own there
 Test(kernels, are_right_for_all_colours) {
     check_all_colours(convert_plain);
     check_all_colours(convert_tuned);
 }
+#endif
 
 Test(kernels, are_right_around_block_and_vector_edges) {
     static const uint32_t sizes[][2] = {{1, 1},    {15, 15},  {16, 16},  {17, 17},           {34, 2},

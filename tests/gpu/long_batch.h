@@ -6,7 +6,7 @@
 
 #include <unistd.h>
 
-// With two workers, `auto` wants a GPU that has started for this many files, whatever their size.
+// With two workers, `auto` wants a GPU that has started for this many of the long batch's files.
 enum { LONG_BATCH = 280 };
 
 // Many links to a few pictures, and in cpu/ to what the CPU makes of them.
@@ -22,7 +22,7 @@ static inline void save_batch(int count, uint32_t width, uint32_t height, Textur
 }
 
 static inline void save_long_batch(void) {
-    save_batch(LONG_BATCH, 90, 50, TEXTURE_PHOTO);
+    save_batch(LONG_BATCH, 160, 100, TEXTURE_PHOTO);
 }
 
 typedef struct {

@@ -7,6 +7,7 @@
 #include "codec/jpeg/reader.h"
 #include "codec/memory.h"
 #include "codec/png/png.h"
+#include "codec/stb.h"
 #include "codec/table.h"
 #include "convert/bands.h"
 #include "convert/resident.h"
@@ -28,16 +29,27 @@ static Span keep(bool made, Buffer *buffer) {
     return kept;
 }
 
-static bool open_within(Source *source, bool use_stb, uint64_t max_pixels, Reader **reader) {
+static const Codec *open_within(Source *source, uint64_t max_pixels, Reader **reader) {
     const Codec *codec;
     Error error;
     *reader = NULL;
-    if (!codec_sniff(source, &codec, &error))
-        return false;
-    OpenReader *open =
-        use_stb && codec->open_reference_reader ? codec->open_reference_reader : codec->open_reader;
-    return open(&(ReaderSetup){.source = source, .warnings = scratch(sizeof(Warnings))}, reader, &error) &&
-           (uint64_t)(*reader)->shape.width * (*reader)->shape.height <= max_pixels;
+    bool is_open = codec_sniff(source, &codec, &error) &&
+                   codec->open_reader(&(ReaderSetup){.source = source, .warnings = scratch(sizeof(Warnings))},
+                                      reader, &error);
+    return is_open && (uint64_t)(*reader)->shape.width * (*reader)->shape.height <= max_pixels ? codec : NULL;
+}
+
+static Image decode_by_stb(const Codec *codec, Reader *reader) {
+    Buffer copy = {0};
+    Picture picture = reader->shape;
+    Image image = {0};
+    Error error;
+    if (codec->copy_for_stb(reader, &copy, &error) && stb_decode(buffer_span(&copy), &picture, &error))
+        image = image_from_bytes(picture.data, picture.width, picture.height, picture.format.channels,
+                                 sample_max(picture.format));
+    stb_release(&picture);
+    buffer_free(&copy);
+    return image;
 }
 
 static Image collect(Reader *reader) {
@@ -55,7 +67,10 @@ static Image collect(Reader *reader) {
 Image route_decode(Span file, bool use_stb, uint64_t max_pixels) {
     Source source = source_of_memory(file);
     Reader *reader;
-    Image image = open_within(&source, use_stb, max_pixels, &reader) ? collect(reader) : (Image){0};
+    const Codec *codec = open_within(&source, max_pixels, &reader);
+    Image image = {0};
+    if (codec)
+        image = use_stb && codec->copy_for_stb ? decode_by_stb(codec, reader) : collect(reader);
     reader_close(reader);
     return image;
 }
@@ -64,8 +79,8 @@ Image route_decode_stored_gray(Span file, uint64_t max_pixels, bool *by_library)
     Source source = source_of_memory(file);
     Reader *reader;
     Image image = {0};
-    if (open_within(&source, false, max_pixels, &reader) && reader->stores_gray) {
-        reader->steps->keep_to_stored_gray(reader);
+    if (open_within(&source, max_pixels, &reader) && reader->stores_gray) {
+        reader->ops->keep_to_stored_gray(reader);
         image = collect(reader);
         *by_library = !((JpegReader *)reader)->luma && !((JpegReader *)reader)->is_checked;
     }
@@ -84,7 +99,7 @@ Span route_encode_png(Image gray, Encoder encoder, int threads) {
     Error error;
     bool made = png_codec.open_writer(&setup, &writer, &error) &&
                 bands_run(&reader.base, NULL, writer, threads, &(Timings){0}, &error) &&
-                writer->steps->finish(writer, &error);
+                writer->ops->finish(writer, &error);
     writer_close(writer);
     return keep(made, &sink.memory);
 }
@@ -97,7 +112,7 @@ Span route_copy_luma(Span file) {
     Source source = source_of_memory(file);
     Reader *reader = NULL;
     Buffer copy = {0};
-    bool made = span_has(file, 0, "\xFF\xD8", 2) && open_within(&source, false, UINT64_MAX, &reader) &&
+    bool made = span_has(file, 0, "\xFF\xD8", 2) && open_within(&source, UINT64_MAX, &reader) &&
                 reader->stores_gray &&
                 (scan_is_plain(&decoder_of(reader)->info)
                      ? luma_copy(&decoder_of(reader)->info, &reader->metadata, &copy)
@@ -112,7 +127,7 @@ Span route_luma_coefficients(Span file, uint64_t max_pixels) {
     Sink sink = {0};
     Error error;
     bool made =
-        span_has(file, 0, "\xFF\xD8", 2) && open_within(&source, false, max_pixels, &reader) &&
+        span_has(file, 0, "\xFF\xD8", 2) && open_within(&source, max_pixels, &reader) &&
         reader->stores_gray &&
         jpeg_write_luma_coefficients(decoder_of(reader), &reader->metadata, &sink, reader->warnings, &error);
     reader_close(reader);

@@ -23,7 +23,7 @@ Test(png_write, libpng_reads_back_what_every_encoder_writes) {
         Image gray = random_gray(seed, seed % 25 ? 70 : 700);
         cr_assert_leq(expect_round_trip(gray, ENCODER_SMALL).size,
                       expect_round_trip(gray, ENCODER_FAST).size);
-        expect_round_trip(gray, ENCODER_REFERENCE);
+        expect_round_trip(gray, ENCODER_STB);
         scratch_release();
     }
 }

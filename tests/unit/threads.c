@@ -41,7 +41,7 @@ static bool count_in_order(void *context, int worker, size_t item, Error *error)
 }
 
 Test(pipeline, keeps_order_and_reports_the_earliest_failure) {
-    const PipelineStep steps[] = {{fail_late_items, false}, {count_in_order, true}};
+    const Phase steps[] = {{fail_late_items, false}, {count_in_order, true}};
     for (int workers = 1; workers <= 7; workers += 3) {
         size_t passed = 0;
         Error error;

@@ -260,8 +260,8 @@ static bool describe(HeifReader *reader, Error *error) {
 }
 
 bool heif_reader_open(const ReaderSetup *setup, Reader **base, Error *error) {
-    static const ReaderSteps steps = {.start = start, .expand = expand, .release = release};
-    HeifReader *reader = reader_new(sizeof *reader, &steps, setup, base);
+    static const ReaderOps ops = {.start = start, .expand = expand, .release = release};
+    HeifReader *reader = reader_new(sizeof *reader, &ops, setup, base);
     if (!reader)
         return FAIL_MEMORY(error);
     Span file;

@@ -16,7 +16,7 @@ const Codec jpeg_codec = {
     .sniff = sniff,
     .says_colour = jpeg_says_colour,
     .open_reader = jpeg_reader_open,
-    .open_reference_reader = jpeg_stb_reader_open,
+    .copy_for_stb = jpeg_copy_for_stb,
     .holds_file = true,
     .export_metadata = jpeg_export_metadata,
     .capacity = {.max_side = JPEG_MAX_SIDE,

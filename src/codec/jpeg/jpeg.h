@@ -6,10 +6,8 @@ enum { JPEG_MAX_SIDE = 65500 }; // libjpeg's limit
 
 extern const Codec jpeg_codec;
 
-OpenReader jpeg_reader_open, jpeg_stb_reader_open;
+OpenReader jpeg_reader_open;
+bool jpeg_copy_for_stb(Reader *reader, Buffer *copy, Error *error);
 OpenWriter jpeg_writer_open;
-
-// What converting the file of this JPEG reader costs a typical core.
-double jpeg_typical_ns(const Reader *reader);
 
 extern const LosslessCopy jpeg_lossless_copy;

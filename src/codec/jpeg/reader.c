@@ -5,7 +5,6 @@
 #include "codec/jpeg/gather.h"
 #include "codec/jpeg/jpeg.h"
 #include "codec/jpeg/via_stb.h"
-#include "codec/stb.h"
 
 static void keep_to_stored_gray(Reader *base) {
     ((JpegReader *)base)->decoder.info.out_color_space = JCS_GRAYSCALE;
@@ -32,18 +31,10 @@ static bool leave_to_library(JpegReader *reader, uint32_t rows_done, Error *erro
            jpeg_decoder_read(&reader->decoder, unused, 0, rows_done, error);
 }
 
-// Fitted on a 2 GHz Xeon with all its cores busy.
-double jpeg_typical_ns(const Reader *reader) {
-    double per_pixel = has_colour(reader->shape.format) ? 7.5 : 4.5;
-    return (double)((const JpegReader *)reader)->file.size * 16 +
-           per_pixel * reader->shape.width * reader->shape.height;
-}
-
 static bool fetch(Reader *base, Band *band, Error *error) {
     JpegReader *reader = (JpegReader *)base;
     Picture *rows = &band->pixels;
     rows->format.channels = (uint32_t)(reader->luma ? 1 : reader->decoder.info.output_components);
-    reader_count_work(base, jpeg_typical_ns(base) * rows->height / base->shape.height);
     if (!picture_place(rows, &band->fetched, error))
         return false;
     if (reader->luma && luma_rows_read(reader->luma, rows))
@@ -81,25 +72,17 @@ static bool finish(Reader *base, Error *error) {
 static void release(Reader *base) {
     luma_rows_close(((JpegReader *)base)->luma);
     jpeg_decoder_close(&((JpegReader *)base)->decoder);
-    stb_release(&base->whole);
 }
 
-static const ReaderSteps streaming = {.keep_to_stored_gray = keep_to_stored_gray,
-                                      .start = start,
-                                      .fetch = fetch,
-                                      .expand = inks_to_rgb,
-                                      .finish = finish,
-                                      .release = release};
+static const ReaderOps streaming = {.keep_to_stored_gray = keep_to_stored_gray,
+                                    .start = start,
+                                    .fetch = fetch,
+                                    .expand = inks_to_rgb,
+                                    .finish = finish,
+                                    .release = release};
 
-static bool decode_whole(Reader *base, Error *error) {
-    JpegReader *reader = (JpegReader *)base;
-    // stb_image does not hand out inks.
-    if (base->keep_inks) {
-        base->steps = &streaming;
-        return start(base, error);
-    }
-    base->whole = base->shape;
-    return jpeg_decode_via_stb(&reader->decoder, &base->whole, base->warnings, error);
+bool jpeg_copy_for_stb(Reader *reader, Buffer *copy, Error *error) {
+    return jpeg_tidy_for_stb(&((JpegReader *)reader)->decoder, copy, reader->warnings, error);
 }
 
 static bool stores_gray(const JpegReader *jpeg) {
@@ -126,16 +109,5 @@ bool jpeg_reader_open(const ReaderSetup *setup, Reader **reader, Error *error) {
     // Finding what is left unread may take a copy of the coded data.
     base->held_bytes = jpeg->file.size + (jpeg->outline.several_scans ? jpeg_coefficient_bytes(jpeg) : 0);
     base->held_bytes += gather_held_bytes(&jpeg->decoder);
-    return true;
-}
-
-bool jpeg_stb_reader_open(const ReaderSetup *setup, Reader **reader, Error *error) {
-    static const ReaderSteps whole = {.start = decode_whole, .expand = reader_view_whole, .release = release};
-    if (!jpeg_reader_open(setup, reader, error))
-        return false;
-    (*reader)->steps = &whole;
-    (*reader)->stores_gray = false; // stb gives only colours
-    (*reader)->in_memory = true;
-    (*reader)->held_bytes += 2 * picture_bytes(&(*reader)->shape);
     return true;
 }

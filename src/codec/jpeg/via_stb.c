@@ -4,7 +4,6 @@
 
 #include "codec/jpeg/gaps.h"
 #include "codec/jpeg/jpeg.h"
-#include "codec/stb.h"
 
 // stb trusts the components' names over JFIF, and takes four components that no Adobe marker explains for
 // YCbCr and a spare one.
@@ -57,15 +56,11 @@ static bool copy_tidily(Span file, const Buffer *gaps, Buffer *tidy, Error *erro
     return buffer_append(tidy, (uint8_t[]){0xFF, MARKER_EOI}, 2, error);
 }
 
-bool jpeg_decode_via_stb(JpegDecoder *decoder, Picture *picture, Warnings *warnings, Error *error) {
+bool jpeg_tidy_for_stb(JpegDecoder *decoder, Buffer *tidy, Warnings *warnings, Error *error) {
     if (decoder->info.arith_code)
         return FAIL_REFUSED(error, ADVICE_DEFAULT_CODEC, "stb_image cannot read arithmetic-coded JPEG");
     if (colour_space_for_stb(decoder) != decoder->info.jpeg_color_space)
         return FAIL_REFUSED(error, ADVICE_DEFAULT_CODEC, "stb_image would mistake this JPEG's colour space");
-    Buffer tidy = {0};
-    bool decoded = check_for_damage(decoder, warnings, error) &&
-                   copy_tidily(decoder->file, &decoder->gaps, &tidy, error) &&
-                   stb_decode(buffer_span(&tidy), picture, error);
-    buffer_free(&tidy);
-    return decoded;
+    return check_for_damage(decoder, warnings, error) &&
+           copy_tidily(decoder->file, &decoder->gaps, tidy, error);
 }

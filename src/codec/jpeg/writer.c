@@ -38,8 +38,8 @@ static bool start(JpegEncoder *encoder, int quality, Error *error) {
 }
 
 bool jpeg_writer_open(const WriterSetup *setup, Writer **writer, Error *error) {
-    static const WriterSteps steps = {.emit = emit, .finish = finish, .release = release};
-    JpegWriter *jpeg = writer_new(sizeof *jpeg, &steps, writer);
+    static const WriterOps ops = {.emit = emit, .finish = finish, .release = release};
+    JpegWriter *jpeg = writer_new(sizeof *jpeg, &ops, writer);
     if (!jpeg)
         return FAIL_MEMORY(error);
     return jpeg_encoder_open(&jpeg->encoder, setup->shape.width, setup->shape.height, setup->metadata,

@@ -19,7 +19,7 @@ static bool says_colour(Source *source, bool *colour, Error *error) {
 static WholeWriter whole_writer_for(const WriterSetup *setup) {
     if (setup->packed_bits)
         return png_write_packed;
-    if (setup->encoder == ENCODER_REFERENCE && setup->shape.format.sample_bytes == 1)
+    if (setup->encoder == ENCODER_STB && setup->shape.format.sample_bytes == 1)
         return stb_write_png;
     return setup->encoder == ENCODER_SMALL ? png_write_small : NULL;
 }
@@ -43,7 +43,7 @@ const Codec png_codec = {
     .sniff = sniff,
     .says_colour = says_colour,
     .open_reader = png_reader_open,
-    .open_reference_reader = png_stb_reader_open,
+    .copy_for_stb = png_copy_for_stb,
     .capacity = {.alpha = true,
                  .sixteen_bits = true,
                  .has_small_encoder = true,

@@ -26,12 +26,6 @@ struct PngInflater {
     uint8_t feed[FEED_BYTES];
 };
 
-// Fitted on a 2 GHz Xeon with all its cores busy.
-double png_typical_ns(const PngInfo *info) {
-    double ns = (double)info->data_bytes * 7 + (double)png_inflated_bytes(info) * 2;
-    return cpu_simd_level() >= SIMD_AVX512 ? 0.72 * ns : ns;
-}
-
 static bool refill(PngInflater *inflater, Error *error) {
     size_t size = MIN(inflater->data.left, FEED_BYTES);
     inflater->state.next_in = inflater->feed;

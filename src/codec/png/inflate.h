@@ -20,6 +20,3 @@ bool png_inflate(PngInflater *inflater, uint8_t *into, size_t size, Error *error
 
 // Skips any rows that are left, checks the checksums, and warns of surplus data and of a flawed ending.
 bool png_inflater_finish(PngInflater *inflater, Warnings *warnings, Error *error);
-
-// What converting the whole file to a gray PNG takes a typical core.
-double png_typical_ns(const PngInfo *info);

@@ -5,9 +5,10 @@
 
 extern const Codec png_codec;
 
-// The first streams, but leaves interlaced files to stb_image as the second does all.
-OpenReader png_reader_open, png_stb_reader_open;
-// What a reader from either has found in the chunks.
+// It streams, but leaves interlaced files to stb_image.
+OpenReader png_reader_open;
+bool png_copy_for_stb(Reader *reader, Buffer *copy, Error *error);
+// What a reader has found in the chunks.
 const PngInfo *png_reader_info(const Reader *reader);
 
 // The strip encoder.

@@ -14,7 +14,6 @@ typedef struct {
     Source *source;
     PngInfo info;
     size_t row_bytes;
-    double typical_ns; // of the whole file, once it is started
     PngInflater *inflater;
     uint8_t *last_row; // of the band before, unfiltered
 } PngReader;
@@ -24,7 +23,6 @@ static bool start(Reader *base, Error *error) {
     if (!png_inflater_open(reader->source, &reader->info, &reader->inflater, error))
         return false;
     base->own_threads = png_inflater_choose(reader->inflater, base->threads);
-    reader->typical_ns = png_typical_ns(&reader->info);
     reader->last_row = calloc(1, reader->row_bytes + UNFILTER_PADDING);
     return reader->last_row || FAIL_MEMORY(error);
 }
@@ -46,7 +44,6 @@ static bool inflate_band(Reader *base, Band *band, Error *error) {
         !png_inflate(reader->inflater, band->fetched.data, size, error))
         return false;
     memset(band->fetched.data + size, 0, UNFILTER_PADDING);
-    reader_count_work(base, reader->typical_ns * band->pixels.height / reader->info.height);
     return check_filters(reader, band, error);
 }
 
@@ -83,10 +80,18 @@ static bool finish(Reader *base, Error *error) {
     return png_inflater_finish(((PngReader *)base)->inflater, base->warnings, error);
 }
 
-static bool decode_whole(Reader *base, Error *error) {
+bool png_copy_for_stb(Reader *base, Buffer *copy, Error *error) {
     PngReader *reader = (PngReader *)base;
+    return png_rebuild(reader->source, &reader->info, copy, base->warnings, error);
+}
+
+static bool decode_whole(Reader *base, Error *error) {
+    Buffer copy = {0};
     base->whole = base->shape;
-    return png_decode_via_stb(reader->source, &reader->info, &base->whole, base->warnings, error);
+    bool decoded =
+        png_copy_for_stb(base, &copy, error) && stb_decode(buffer_span(&copy), &base->whole, error);
+    buffer_free(&copy);
+    return decoded;
 }
 
 static void release(Reader *base) {
@@ -97,19 +102,19 @@ static void release(Reader *base) {
 }
 
 static void leave_to_stb(PngReader *png) {
-    static const ReaderSteps whole = {.start = decode_whole, .expand = reader_view_whole, .release = release};
-    png->base.steps = &whole;
+    static const ReaderOps whole = {.start = decode_whole, .expand = reader_view_whole, .release = release};
+    png->base.ops = &whole;
     png->base.in_memory = true;
     png->base.held_bytes = 3 * picture_bytes(&png->base.shape) + 2 * png->info.data_bytes;
 }
 
 bool png_reader_open(const ReaderSetup *setup, Reader **reader, Error *error) {
-    static const ReaderSteps streaming = {.start = start,
-                                          .fetch = inflate_band,
-                                          .restore = unfilter_band,
-                                          .expand = expand_band,
-                                          .finish = finish,
-                                          .release = release};
+    static const ReaderOps streaming = {.start = start,
+                                        .fetch = inflate_band,
+                                        .restore = unfilter_band,
+                                        .expand = expand_band,
+                                        .finish = finish,
+                                        .release = release};
     PngReader *png = reader_new(sizeof *png, &streaming, setup, reader);
     if (!png)
         return FAIL_MEMORY(error);
@@ -126,13 +131,6 @@ bool png_reader_open(const ReaderSetup *setup, Reader **reader, Error *error) {
     if (png->info.interlaced)
         leave_to_stb(png);
     return check_for_joined_picture(png->source, png->info.end, setup->warnings, error);
-}
-
-bool png_stb_reader_open(const ReaderSetup *setup, Reader **reader, Error *error) {
-    if (!png_reader_open(setup, reader, error))
-        return false;
-    leave_to_stb((PngReader *)*reader);
-    return true;
 }
 
 const PngInfo *png_reader_info(const Reader *reader) {

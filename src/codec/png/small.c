@@ -91,7 +91,7 @@ static bool write_data(Sink *sink, Span stream, Error *error) {
 }
 
 static bool write_searched(const Picture *picture, const WriterSetup *setup, Sink *sink, Error *error) {
-    static const PipelineStep step = {run_trial, false};
+    static const Phase step = {run_trial, false};
     Trials trials = {.picture = picture};
     if (!pipeline_run(&step, 1, &trials, COUNT_OF(candidates), setup->threads, error))
         return false;
@@ -115,9 +115,9 @@ static bool write_strips(const Picture *picture, WriterSetup setup, Sink *sink, 
         uint32_t left = picture->height - band.first_row;
         band.pixels = picture_rows(picture, band.first_row, MIN(left, writer->band_rows));
         band.last = band.pixels.height == left;
-        written = writer->steps->encode(writer, &band, error) && writer->steps->emit(writer, &band, error);
+        written = writer->ops->encode(writer, &band, error) && writer->ops->emit(writer, &band, error);
     }
-    written = written && writer->steps->finish(writer, error);
+    written = written && writer->ops->finish(writer, error);
     band_free(&band);
     writer_close(writer);
     return written;

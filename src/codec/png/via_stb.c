@@ -4,7 +4,6 @@
 
 #include "codec/png/container.h"
 #include "codec/png/inflate.h"
-#include "codec/stb.h"
 
 static bool check_data(Source *source, const PngInfo *info, Warnings *warnings, Error *error) {
     PngInflater *inflater;
@@ -43,13 +42,9 @@ static bool append_data(Buffer *file, Source *source, const PngInfo *info, Error
     return png_append_chunk(file, "IEND", NULL, 0, error);
 }
 
-bool png_decode_via_stb(Source *source, const PngInfo *info, Picture *picture, Warnings *warnings,
-                        Error *error) {
-    Buffer file = {0};
-    bool decoded = check_data(source, info, warnings, error) && png_append_header(&file, info, error) &&
-                   (info->colour_type == PNG_PALETTE ? append_palette(&file, info, error)
-                                                     : append_key(&file, info, error)) &&
-                   append_data(&file, source, info, error) && stb_decode(buffer_span(&file), picture, error);
-    buffer_free(&file);
-    return decoded;
+bool png_rebuild(Source *source, const PngInfo *info, Buffer *file, Warnings *warnings, Error *error) {
+    return check_data(source, info, warnings, error) && png_append_header(file, info, error) &&
+           (info->colour_type == PNG_PALETTE ? append_palette(file, info, error)
+                                             : append_key(file, info, error)) &&
+           append_data(file, source, info, error);
 }

@@ -3,6 +3,5 @@
 #include "base/warnings.h"
 #include "codec/png/chunks.h"
 
-// Checks the picture data, then has stb_decode fill `picture`.
-bool png_decode_via_stb(Source *source, const PngInfo *info, Picture *picture, Warnings *warnings,
-                        Error *error);
+// Checks the picture's data, and appends a PNG of only that to `file`.
+bool png_rebuild(Source *source, const PngInfo *info, Buffer *file, Warnings *warnings, Error *error);

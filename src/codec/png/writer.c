@@ -90,8 +90,8 @@ static bool finish(Writer *base, Error *error) {
 }
 
 bool png_writer_open(const WriterSetup *setup, Writer **writer, Error *error) {
-    static const WriterSteps steps = {.encode = encode, .emit = emit, .finish = finish};
-    PngWriter *png = writer_new(sizeof *png, &steps, writer);
+    static const WriterOps ops = {.encode = encode, .emit = emit, .finish = finish};
+    PngWriter *png = writer_new(sizeof *png, &ops, writer);
     if (!png)
         return FAIL_MEMORY(error);
     png->base.band_rows = strip_rows(picture_row_bytes(&setup->shape));

@@ -220,9 +220,9 @@ static bool next_frame(Reader *base, bool *found, Error *error) {
 }
 
 bool pnm_reader_open(const ReaderSetup *setup, Reader **reader, Error *error) {
-    static const ReaderSteps steps = {
+    static const ReaderOps ops = {
         .start = check_length, .fetch = fetch, .expand = scale_to_full_range, .next_frame = next_frame};
-    PnmReader *pnm = reader_new(sizeof *pnm, &steps, setup, reader);
+    PnmReader *pnm = reader_new(sizeof *pnm, &ops, setup, reader);
     if (!pnm)
         return FAIL_MEMORY(error);
     pnm->source = setup->source;

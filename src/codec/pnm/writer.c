@@ -45,9 +45,8 @@ bool pgm_write_head(Sink *sink, const Picture *shape, Error *error) {
 }
 
 bool pgm_writer_open(const WriterSetup *setup, Writer **writer, Error *error) {
-    static const WriterSteps steps = {
-        .encode = pack_rows, .emit = emit, .finish = finish, .release = release};
-    PgmWriter *pgm = writer_new(sizeof *pgm, &steps, writer);
+    static const WriterOps ops = {.encode = pack_rows, .emit = emit, .finish = finish, .release = release};
+    PgmWriter *pgm = writer_new(sizeof *pgm, &ops, writer);
     if (!pgm)
         return FAIL_MEMORY(error);
     pgm->sink = setup->sink;

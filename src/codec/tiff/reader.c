@@ -232,9 +232,9 @@ static void release(Reader *base) {
 }
 
 bool tiff_reader_open(const ReaderSetup *setup, Reader **base, Error *error) {
-    static const ReaderSteps steps = {
+    static const ReaderOps ops = {
         .start = start, .fetch = fetch, .expand = expand, .next_frame = next_frame, .release = release};
-    TiffReader *reader = reader_new(sizeof *reader, &steps, setup, base);
+    TiffReader *reader = reader_new(sizeof *reader, &ops, setup, base);
     if (!reader)
         return FAIL_MEMORY(error);
     if (!tiff_file_open(&reader->file, setup->source, error) ||

@@ -99,13 +99,13 @@ static void release(Writer *base) {
 }
 
 bool tiff_writer_open(const WriterSetup *setup, Writer **base, Error *error) {
-    static const WriterSteps steps = {.encode = encode,
-                                      .emit = emit,
-                                      .finish = finish,
-                                      .next_frame = begin_page,
-                                      .end = end,
-                                      .release = release};
-    TiffWriter *writer = writer_new(sizeof *writer, &steps, base);
+    static const WriterOps ops = {.encode = encode,
+                                  .emit = emit,
+                                  .finish = finish,
+                                  .next_frame = begin_page,
+                                  .end = end,
+                                  .release = release};
+    TiffWriter *writer = writer_new(sizeof *writer, &ops, base);
     if (!writer)
         return FAIL_MEMORY(error);
     writer->fields.builder = &writer->builder;

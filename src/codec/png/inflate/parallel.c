@@ -167,7 +167,7 @@ static bool expand_piece(void *context, int worker, size_t item, Error *error) {
 }
 
 static void *lead(void *context) {
-    static const PipelineStep steps[] = {
+    static const Phase steps[] = {
         {read_piece, true}, {guess_piece, false}, {link_piece, true}, {expand_piece, true}};
     ParallelInflater *inflater = context;
     size_t count = divide_up(inflater->stream_bytes, inflater->piece_bytes);

@@ -1,4 +1,4 @@
-// What a conversion has to do, and which routes can do it.
+// What a frame needs done, and the one decision on how and where that is. All of it is pure.
 //
 // One function lists the steps, and each route lists those that it knows. So a new step keeps a picture off
 // every fast route until that route has learnt it.
@@ -35,11 +35,39 @@ PixelFormat format_after(Steps steps, PixelFormat input);
 int background_for(Steps steps, const Options *options);
 int quality_for(Steps steps, const Options *options);
 
-// From the most particular to the most general.
 typedef enum {
-    ROUTE_LOSSLESS, // lossless.c: copies the gray that the file stores
-    ROUTE_RESIDENT, // resident.c: the GPU decodes and encodes
-    ROUTE_PIXELS,   // pixels.c: the host codecs, with the gray made on the CPU or by the kernel
+    ROUTE_REFERENCE, // reference.c: stb's codecs and the plain kernel
+    ROUTE_RESIDENT,  // resident.c: the GPU decodes and encodes
+    ROUTE_LOSSLESS,  // convert.c: copies the gray that the file stores
+    ROUTE_PIXELS,    // pixels.c: the host codecs, with the gray made on the CPU or by the tuned kernel
 } Route;
 
-bool route_can_do(Route route, Steps steps);
+typedef enum {
+    PLACE_CPU,
+    PLACE_GPU,    // of this process
+    PLACE_HELPER, // the GPU that another process keeps started
+} Workplace;
+
+// What the headers and the options say.
+typedef struct {
+    Steps steps;
+    bool can_be_copied; // the file stores its gray, in the output's format
+    bool suits_device;  // the GPU has codecs for this very file and its output,
+    Steps device_steps; // and they know these
+} Task;
+
+typedef struct {
+    Backend backend;
+    Offer engine;      // the device codecs: the helper's if that is on offer, and otherwise this process's
+    Offer helper, gpu; // for the gray kernel
+} Machine;
+
+typedef struct {
+    Route route;
+    Workplace place;
+    const char *reason; // static text, for the user
+} Choice;
+
+// The rest of cugray obeys this. An offer may turn out to be empty when it is taken up; the caller then
+// corrects the machine's state, and asks again.
+Choice choose(Task task, Machine machine);

@@ -1,34 +1,36 @@
-#include "convert/one_job.h"
+#include "schedule/lone.h"
 
 #include "convert/compare.h"
 #include "convert/convert.h"
 #include "convert/resident.h"
+#include "schedule/costs.h"
 
 static RemoteOutcome convert_resident(ResidentFile *file, Report *report, Error *fault) {
     const Job *job = file->job;
     RemoteGpu *remote = job->remote;
     RemoteFile sent = {.request = &file->request, .read = resident_read, .context = file};
     double start_ms = now_ms();
-    RemoteOutcome outcome = remote->steps->convert(remote, &sent, fault);
+    RemoteOutcome outcome = remote->ops->convert(remote, &sent, fault);
     double remote_ms = now_ms() - start_ms;
     if (outcome == REMOTE_DONE) {
         bool check = sent.must_check || remote->checks_all;
         resident_deliver(file, device_result_of(&sent.result), check, report);
-        report->reason = "a warm GPU decoded and encoded the whole file";
         report->timings.ms[STAGE_KERNEL] = remote_ms;
         // A file whose output could not be written may not have got as far as its check.
         Status status = report->error.status;
         if (check && (status == STATUS_OK || status == STATUS_DIFFERENT))
-            remote->steps->tell_verdict(remote, status == STATUS_OK);
+            remote->ops->tell_verdict(remote, status == STATUS_OK);
     }
     return outcome;
 }
 
 static RemoteOutcome try_resident(Job *job, Report *report, Error *fault) {
-    ResidentFile *file = job->remote && job->remote->steps->seems_up(job->remote) ? resident_open(job) : NULL;
+    ResidentFile *file = job->remote && job->remote->ops->seems_up(job->remote) ? resident_open(job) : NULL;
     if (!file)
         return REMOTE_DECLINED;
-    bool is_taken = resident_pays_alone(file) && remote_reach(job->remote) == REMOTE_READY;
+    FileCosts costs = costs_of(&file->request);
+    bool is_taken =
+        costs.alone_on_gpu_ms < costs.alone_on_cpu_ms && remote_reach(job->remote) == REMOTE_READY;
     RemoteOutcome outcome = is_taken ? convert_resident(file, report, fault) : REMOTE_DECLINED;
     resident_close(file);
     return outcome;
@@ -43,8 +45,11 @@ void run_one_job(Job *job, Report *report) {
     RemoteOutcome outcome = try_resident(job, report, &fault);
     if (outcome == REMOTE_DONE)
         return;
+    job->engine = outcome == REMOTE_FAULT ? OFFER_FAILED : OFFER_NONE;
     convert(job, report);
     // A demanded GPU has had a second try in this process, which has the last word.
-    if (outcome == REMOTE_FAULT && !demands_gpu(job))
-        report_gpu_fault(report, &fault, true);
+    if (outcome == REMOTE_FAULT && !demands_gpu(job)) {
+        report->gpu_error = fault;
+        report->gpu_failed = true;
+    }
 }

@@ -1,0 +1,104 @@
+#include "convert/choice.h"
+
+#include "pixel/reduce.h"
+
+Steps steps_of_options(const Codec *output, const Options *options) {
+    Steps steps = 0;
+    if (options->reference_codecs)
+        steps |= STEP_REFERENCE_CODECS;
+    if (options->method != METHOD_BT601)
+        steps |= STEP_OTHER_WEIGHTS;
+    if (options->method == METHOD_LINEAR)
+        steps |= STEP_LINEAR_LIGHT;
+    if (options->quality && output && output->capacity.has_quality)
+        steps |= STEP_QUANTISE;
+    if (options->small && output && output->capacity.has_small_encoder)
+        steps |= STEP_SEARCH;
+    return steps;
+}
+
+static bool packs(uint32_t bits, const Capacity *capacity, const Options *options) {
+    return (bits > 0 && capacity->packs_on_request && options->depth_as_input) ||
+           (bits == 1 && capacity->packs_one_bit && !options->depth_8);
+}
+
+Steps steps_needed(const Reader *frame, const Codec *output, const Options *options) {
+    PixelFormat format = frame->shape.format;
+    Steps steps = steps_of_options(output, options);
+    if (has_colour(format))
+        steps |= options->stored_gray && frame->stores_gray ? STEP_STORED_GRAY : STEP_GRAY;
+    if (has_alpha(format) && (options->alpha != ALPHA_KEEP || !output->capacity.alpha))
+        steps |= options->alpha == ALPHA_DROP ? STEP_DROP_ALPHA : STEP_FLATTEN;
+    if (format.sample_bytes == 2 && (options->depth_8 || !output->capacity.sixteen_bits))
+        steps |= STEP_NARROW;
+    if (frame->metadata.orientation && !options->no_rotate)
+        steps |= STEP_TURN;
+    if (frame->to_srgb)
+        steps |= STEP_TO_SRGB;
+    if (packs(frame->packed_bits, &output->capacity, options))
+        steps |= STEP_PACK;
+    return steps;
+}
+
+PixelFormat format_after(Steps steps, PixelFormat input) {
+    bool keeps_alpha = has_alpha(input) && !(steps & (STEP_FLATTEN | STEP_DROP_ALPHA));
+    return (PixelFormat){keeps_alpha ? 2 : 1, steps & STEP_NARROW ? 1 : input.sample_bytes};
+}
+
+int background_for(Steps steps, const Options *options) {
+    Formula formula = formula_for(options->method, 1);
+    const uint8_t *colour = options->background;
+    return steps & STEP_FLATTEN ? (int)gray_of(&formula, colour[0], colour[1], colour[2]) : NO_BACKGROUND;
+}
+
+int quality_for(Steps steps, const Options *options) {
+    enum { DEFAULT_QUALITY = 90 };
+    return steps & STEP_QUANTISE ? options->quality : DEFAULT_QUALITY;
+}
+
+// The lossless route shows a picture upright by keeping the tag.
+static const Steps LOSSLESS_STEPS = STEP_GRAY | STEP_STORED_GRAY | STEP_TURN;
+
+static const char *why_the_cpu(Machine machine) {
+    if (machine.backend == BACKEND_CPU)
+        return "it was asked for";
+    if (machine.engine == OFFER_FAILED || machine.gpu == OFFER_FAILED || machine.helper == OFFER_FAILED)
+        return "the GPU is not usable";
+    if (machine.helper == OFFER_NOT_NOW)
+        return "the helper that keeps CUDA started is not ready";
+    if (machine.engine == OFFER_REJECTED)
+        return "the GPU rejected it";
+    return machine.engine == OFFER_NOT_NOW ? "the GPU was busy" : "it was the quicker way for this file";
+}
+
+// For the routes that decode on the host, where only the gray can be made elsewhere.
+static Choice place_gray(Route route, Steps steps, Machine machine) {
+    if (!(steps & STEP_GRAY))
+        return (Choice){route, PLACE_CPU,
+                        steps & STEP_STORED_GRAY ? "the file stores its gray"
+                                                 : "the picture is gray already"};
+    // The reference route is there to be followed and timed, so all of it stays in this process.
+    if (machine.helper == OFFER_OPEN && route != ROUTE_REFERENCE)
+        return (Choice){route, PLACE_HELPER, "a warm GPU made the gray"};
+    if (machine.gpu == OFFER_OPEN && machine.backend == BACKEND_CUDA)
+        return (Choice){route, PLACE_GPU, "it was asked for"};
+    // Beside a helper that is starting or has been lost, the CPU is done before CUDA could start here.
+    if (machine.gpu == OFFER_OPEN && (machine.helper == OFFER_NONE || route == ROUTE_REFERENCE))
+        return (Choice){route, PLACE_GPU, "a usable GPU was found"};
+    return (Choice){route, PLACE_CPU, why_the_cpu(machine)};
+}
+
+Choice choose(Task task, Machine machine) {
+    if (machine.backend == BACKEND_CPU)
+        machine = (Machine){.backend = BACKEND_CPU};
+    if (task.steps & STEP_REFERENCE_CODECS)
+        return place_gray(ROUTE_REFERENCE, task.steps, machine);
+    if (task.can_be_copied && !(task.steps & ~LOSSLESS_STEPS))
+        return (Choice){ROUTE_LOSSLESS, PLACE_CPU,
+                        "JPEG to JPEG is lossless, so there is no pixel to compute"};
+    if (machine.engine != OFFER_OPEN || !task.suits_device || task.steps & ~task.device_steps)
+        return place_gray(ROUTE_PIXELS, task.steps, machine);
+    if (machine.helper == OFFER_OPEN)
+        return (Choice){ROUTE_RESIDENT, PLACE_HELPER, "a warm GPU decoded and encoded the whole file"};
+    return (Choice){ROUTE_RESIDENT, PLACE_GPU, "the whole file was decoded and encoded there"};
+}

@@ -1,0 +1,265 @@
+#include "schedule/gpu_share.h"
+
+#include "convert/resident.h"
+
+#include <assert.h>
+#include <sys/resource.h>
+
+// Well over what CUDA usually takes to start. A card that has to be woken first can take seconds.
+static const double START_PATIENCE_MS = 700;
+
+static void pause_briefly(void) {
+    nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+}
+
+// Starting and ending.
+
+static void give_up(GpuShare *share, const Error *cause) {
+    pthread_mutex_lock(&share->lock);
+    if (share->gpu_error.status == STATUS_OK)
+        share->gpu_error = *cause;
+    pthread_mutex_unlock(&share->lock);
+    share->wanted = false;
+}
+
+// Gives the GPU up if the engine has failed, and returns why; otherwise STATUS_OK.
+static Error notice_failure(GpuShare *share) {
+    Error failure = engine_status(share->engine).failure;
+    if (failure.status != STATUS_OK)
+        give_up(share, &failure);
+    return failure;
+}
+
+static bool may_have_resident_files(const Batch *batch) {
+    if (!resident_may_take(NULL, batch->options))
+        return false;
+    for (size_t k = 0; k < batch->count; k++)
+        if (resident_may_take(batch->likely_codec(batch->context, k), batch->options))
+            return true;
+    return false;
+}
+
+// Each file in flight keeps its descriptor. The rest are for the standard streams and CUDA, and for each
+// worker's input, output and folder.
+static size_t descriptors_to_spare(int workers) {
+    size_t reserved = 64 + 3 * (size_t)workers;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return SIZE_MAX;
+    return limit.rlim_cur > reserved ? limit.rlim_cur - reserved : 0;
+}
+
+static bool open_engine(GpuShare *share, Error *error) {
+    Queue *queue = share->queue;
+    Engine *engine;
+    if (!engine_open(queue->batch->gpu, queue->workers, SIZE_MAX, &engine, error))
+        return false;
+    size_t files = queue_items_left(queue) + (size_t)queue->workers;
+    size_t descriptors = descriptors_to_spare(queue->workers);
+    engine_expect(engine, MIN(files, descriptors));
+    share->engine = engine;
+    return true;
+}
+
+// The first thread to find CUDA started opens the engine.
+static void open_engine_if_started(GpuShare *share) {
+    Error error;
+    if (gpu_state(share->queue->batch->gpu) != GPU_STARTING && !atomic_exchange(&share->opening, true) &&
+        !open_engine(share, &error))
+        give_up(share, &error);
+}
+
+bool gpu_share_begin(GpuShare *share, Queue *queue, Error *error) {
+    const Batch *batch = queue->batch;
+    *share = (GpuShare){.queue = queue,
+                        .demanded = batch->options->backend == BACKEND_CUDA,
+                        .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!batch->gpu || batch->compares || !may_have_resident_files(batch))
+        return true;
+    if (share->demanded) {
+        share->wanted = true;
+        return open_engine(share, error);
+    }
+    // With every file checked on the CPU, the GPU has nothing to win.
+    if (!batch->options->verify)
+        share->forecast = forecast_batch(queue);
+    if (share->forecast.favours_gpu) {
+        share->patience_ends_ms = now_ms() + START_PATIENCE_MS;
+        share->wanted = true;
+        gpu_start(batch->gpu);
+        open_engine_if_started(share);
+    }
+    return true;
+}
+
+BatchSummary gpu_share_end(GpuShare *share) {
+    if (share->engine)
+        engine_close(share->engine);
+    bool was_given_up = share->gpu_error.status != STATUS_OK;
+    return (BatchSummary){.resident = share->delivered,
+                          .rejected = share->rejected,
+                          .gpu_error = share->gpu_error,
+                          .gpu_failed = was_given_up && gpu_state(share->queue->batch->gpu) != GPU_MISSING};
+}
+
+// Delivering.
+
+typedef struct {
+    Engine *engine;
+    int worker;
+    EngineSlot slot;
+    Sink *sink;
+    Error *error;
+} Download;
+
+static bool write_piece(void *context, uint8_t *bytes, size_t size) {
+    const Download *download = context;
+    return sink_write(download->sink, bytes, size, download->error);
+}
+
+static bool fetch_result(void *context, Sink *sink, Error *error) {
+    Download *download = context;
+    download->sink = sink;
+    download->error = error;
+    return engine_download(download->engine, download->worker, download->slot, write_piece, download, error);
+}
+
+// False, with the file still open, if the GPU failed meanwhile.
+static bool deliver_converted(GpuShare *share, Download *download, ResidentFile *file) {
+    Queue *queue = share->queue;
+    Job *job = file->job;
+    // The other workers may be waiting for the first check, so it may as well have their cores.
+    if (!share->is_proven)
+        job->threads = queue->batch->threads;
+    bool check = trust_check_is_due(&share->trust, &file->request) || job->options->verify;
+    Report report;
+    if (!resident_deliver(file, (DeviceResult){fetch_result, download}, check, &report))
+        return false;
+    share->delivered++;
+    // A file whose output could not be written may not have got as far as its check.
+    bool passed = check && report.error.status == STATUS_OK;
+    if (check)
+        trust_record_check(&share->trust, &file->request, passed);
+    if (passed)
+        share->is_proven = true;
+    if (report.error.status == STATUS_DIFFERENT)
+        engine_fail(download->engine, &report.error);
+    resident_close(file);
+    queue_finish(queue, job, &report);
+    return true;
+}
+
+// The host codecs decide about a file that the GPU rejected, and take over from a failed GPU unless it was
+// demanded.
+static void redo_on_host(GpuShare *share, ResidentFile *file, Outcome outcome) {
+    Job *job = file->job;
+    resident_close(file);
+    job->gpu = NULL;
+    job->engine = outcome == OUTCOME_REJECTED ? OFFER_REJECTED : OFFER_FAILED;
+    if (outcome == OUTCOME_REJECTED) {
+        share->rejected++;
+    } else {
+        Report report = {.error = notice_failure(share)};
+        assert(report.error.status != STATUS_OK);
+        if (share->demanded) {
+            queue_finish(share->queue, job, &report);
+            return;
+        }
+    }
+    queue_run_on_host(share->queue, job);
+}
+
+// Until a file has passed its check, files are delivered one at a time, so that a GPU that miscomputes is
+// found out before anything of its making is written.
+bool gpu_share_deliver_one(GpuShare *share, int worker) {
+    Download download = {.engine = share->engine, .worker = worker};
+    bool alone = !share->is_proven;
+    if (!download.engine || (alone && atomic_exchange(&share->proving, true)))
+        return false;
+    void *file;
+    Outcome outcome;
+    bool collected = engine_collect(download.engine, &download.slot, &file, &outcome);
+    bool delivered = collected && outcome == OUTCOME_CONVERTED && deliver_converted(share, &download, file);
+    if (alone)
+        share->proving = false;
+    if (!collected)
+        return false;
+    engine_release(download.engine, download.slot);
+    if (!delivered)
+        redo_on_host(share, file, outcome);
+    return true;
+}
+
+void gpu_share_deliver_all(GpuShare *share, int worker) {
+    Engine *engine = share->engine;
+    while (engine && engine_status(engine).uncollected > 0) {
+        engine_flush(engine);
+        if (!gpu_share_deliver_one(share, worker))
+            pause_briefly();
+    }
+}
+
+// Feeding.
+
+// NULL if the next file is for the CPU. Workers that converted while CUDA starts would slow that by about as
+// much as they gained, and sometimes by more.
+static Engine *await_engine(GpuShare *share) {
+    while (share->wanted && !share->engine) {
+        open_engine_if_started(share);
+        if (now_ms() > share->patience_ends_ms)
+            break;
+        pause_briefly();
+    }
+    return share->wanted ? share->engine : NULL;
+}
+
+// How long the batch is forecast to go on.
+static double ms_left(const GpuShare *share) {
+    return share->forecast.item_ms * (double)queue_items_left(share->queue);
+}
+
+// The batch must not end up waiting for one slow file on the GPU, if a core would be done with it sooner.
+static bool is_quicker_on_cpu(const GpuShare *share, FileCosts costs) {
+    return !gpu_saves_work(costs) || costs.alone_on_gpu_ms > MAX(costs.cpu_ms, ms_left(share));
+}
+
+// Half of the workers stay at hand, since one that is deep in a large file can neither fill a wave nor empty
+// one. Fewer do if the GPU has room for fewer files than that. None takes a file that the batch would then
+// have to wait for.
+static bool helps_while_full(const GpuShare *share, int worker, FileCosts costs) {
+    if (share->demanded || (worker % 2 == 0 && (size_t)worker / 2 < engine_status(share->engine).held))
+        return false;
+    return costs.cpu_ms <= ms_left(share);
+}
+
+static Admission await_admission(GpuShare *share, int worker, ResidentFile *file, EngineSlot *slot) {
+    FileCosts costs = costs_of(&file->request);
+    if (!share->demanded && is_quicker_on_cpu(share, costs))
+        return ADMISSION_NEVER;
+    Admission admission;
+    while ((admission = engine_admit(share->engine, &file->request, file, slot)) == ADMISSION_LATER &&
+           !helps_while_full(share, worker, costs))
+        if (!gpu_share_deliver_one(share, worker))
+            pause_briefly();
+    return admission;
+}
+
+bool gpu_share_feed(GpuShare *share, int worker, Job *job) {
+    Engine *engine = await_engine(share);
+    ResidentFile *file =
+        engine && resident_held_bytes(job) <= queue_unclaimed_bytes(share->queue) ? resident_open(job) : NULL;
+    if (!file)
+        return false;
+    EngineSlot slot;
+    Admission admission = await_admission(share, worker, file, &slot);
+    if (admission == ADMISSION_GRANTED) {
+        engine_upload(engine, worker, slot, resident_read, file);
+        return true;
+    }
+    resident_close(file);
+    if (notice_failure(share).status != STATUS_OK)
+        job->engine = OFFER_FAILED;
+    else if (admission == ADMISSION_LATER)
+        job->engine = OFFER_NOT_NOW;
+    return false;
+}
