@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.22)
 project(cugray VERSION 1.0.0 DESCRIPTION "Turns pictures gray, on the GPU or the CPU" LANGUAGES C)
 
 option(CUGRAY_CUDA "Build the CUDA backend if the toolkit is there" ON)
+option(CUGRAY_LOCAL "In a new build folder: compile kernels only for this machine's GPUs, and make no packages" OFF)
+option(CUGRAY_LINEINFO "Let compute-sanitizer and the profilers name the kernels' source lines" OFF)
 option(CUGRAY_TESTS "Build the tests if Criterion is there" ON)
 option(CUGRAY_WERROR "Treat compiler warnings as errors" OFF)
 option(CUGRAY_NO_SKIPS "Fail a test that is skipped, unless for want of a GPU" OFF)

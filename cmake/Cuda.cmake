@@ -19,14 +19,21 @@ if(NOT CUGRAY_CUDA OR NOT CMAKE_CUDA_COMPILER)
   return()
 endif()
 
-# Machine code for the first GPU of each generation that the toolkit knows, which the rest of that generation runs
-# too. Other GPUs need PTX no newer than they are, which the driver takes seconds to compile: the oldest serves the
-# Jetsons, which do not run the desktop's machine code, and the newest serves GPUs to come.
-function(cugray_default_architectures result)
+# The compute capabilities that the toolkit compiles for, oldest first.
+function(cugray_known_architectures result)
   execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE listed COMMAND_ERROR_IS_FATAL ANY)
   string(REGEX MATCHALL "[0-9]+" known "${listed}")
+  list(FILTER known EXCLUDE REGEX "^3.$") # CUDA 11 still lists Kepler, but warns of it
   list(SORT known COMPARE NATURAL)
-  set(next_generation 50) # CUDA 11 still lists Kepler, but warns of it
+  set(${result} ${known} PARENT_SCOPE)
+endfunction()
+
+# Machine code for the first GPU of each generation, which the rest of that generation runs too. Other GPUs need PTX
+# no newer than they are, which the driver takes seconds to compile: the oldest serves the Jetsons, which do not run
+# the desktop's machine code, and the newest serves GPUs to come.
+function(cugray_all_architectures result)
+  cugray_known_architectures(known)
+  set(next_generation 0)
   foreach(architecture ${known})
     if(architecture GREATER_EQUAL next_generation)
       list(APPEND chosen ${architecture}-real)
@@ -37,8 +44,34 @@ function(cugray_default_architectures result)
   set(${result} ${chosen} CACHE STRING "GPU architectures")
 endfunction()
 
+# Machine code and PTX for each GPU that nvidia-smi lists. For one that the toolkit does not know, and where none is
+# listed, the oldest PTX, which runs on every GPU that the toolkit serves and on later ones.
+function(cugray_present_architectures result)
+  cugray_known_architectures(known)
+  list(GET known 0 oldest)
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader OUTPUT_VARIABLE listed ERROR_QUIET)
+  string(REGEX MATCHALL "[0-9]+\\.[0-9]" present "${listed}")
+  list(TRANSFORM present REPLACE "\\." "")
+  foreach(architecture ${present})
+    if(architecture IN_LIST known)
+      list(APPEND chosen ${architecture})
+    else()
+      list(APPEND chosen ${oldest}-virtual)
+    endif()
+  endforeach()
+  if(NOT chosen)
+    set(chosen ${oldest}-virtual)
+  endif()
+  list(REMOVE_DUPLICATES chosen)
+  set(${result} ${chosen} CACHE STRING "GPU architectures")
+endfunction()
+
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  cugray_default_architectures(CMAKE_CUDA_ARCHITECTURES)
+  if(CUGRAY_LOCAL)
+    cugray_present_architectures(CMAKE_CUDA_ARCHITECTURES)
+  else()
+    cugray_all_architectures(CMAKE_CUDA_ARCHITECTURES)
+  endif()
 endif()
 set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_CUDA_RUNTIME_LIBRARY None)

@@ -16,6 +16,9 @@ install(CODE "
   file(INSTALL \"${PROJECT_SOURCE_DIR}/packaging/_cugray\"
        DESTINATION \"\${CMAKE_INSTALL_PREFIX}/${CMAKE_INSTALL_DATADIR}/zsh/\${folder}\")")
 
+if(CUGRAY_LOCAL)
+  return() # a package must run on every GPU
+endif()
 set(CPACK_PACKAGE_CONTACT "The cugray maintainers" CACHE STRING "The package's Maintainer field")
 set(CPACK_PACKAGE_DESCRIPTION
   "cugray converts PNG, JPEG, TIFF and other pictures to gray, one at a time or\nby the data set. It uses an NVIDIA GPU if there is one, and needs none.")

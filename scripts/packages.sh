@@ -103,3 +103,11 @@ need_heif_plugins() {
     apt-cache "${lists[@]}" show "libheif-plugin-$1" >/dev/null 2>&1 || return 0
     need_packages "${@/#/libheif-plugin-}"
 }
+
+# configure_for_here FOLDER [CMAKE-OPTION...]: a new build folder gets kernels for this machine's GPUs only, which
+# compile in a fraction of the time. One that exists keeps its settings.
+configure_for_here() {
+    local for_here=(-DCUGRAY_LOCAL=ON)
+    [ ! -e "$1/CMakeCache.txt" ] || for_here=()
+    cmake -S . -B "$1" "${for_here[@]}" "${@:2}"
+}
