@@ -6,7 +6,7 @@
 // state but not write it. Within one EACH_THREAD, no thread reads what another writes, atomics aside.
 #pragma once
 
-#include "base/bytes.h"
+#include "base/shared.h"
 
 enum { TEAM = 256 };
 

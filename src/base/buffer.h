@@ -1,8 +1,8 @@
 // A growable run of bytes. All zeros is an empty buffer.
 #pragma once
 
-#include "base/bytes.h"
 #include "base/error.h"
+#include "base/shared.h"
 
 typedef struct {
     uint8_t *data;

@@ -1,8 +1,10 @@
 #include "base/cpu.h"
 
-#include "base/cgroup.h"
-
+#include <fcntl.h>
+#include <limits.h>
 #include <sched.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -29,12 +31,18 @@ SimdLevel cpu_simd_level(void) {
     return setting && strcmp(setting, "avx2") == 0 && level > SIMD_AVX2 ? SIMD_AVX2 : level;
 }
 
+// The lower of two limits, of which 0 is none.
+static double tighter_limit(double limit, double other) {
+    return other > 0 && (limit == 0 || other < limit) ? other : limit;
+}
+
 int cpu_usable_cores(void) {
     cpu_set_t allowed;
     long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
                                                                      : sysconf(_SC_NPROCESSORS_ONLN);
     if (cores <= 1)
         return 1;
+    // Rounded up: a quota of one and a half cores is worth two threads.
     return (int)(tighter_limit((double)cores, cgroup_core_limit(THIS_PROCESS)) + 0.999);
 }
 
@@ -45,4 +53,174 @@ size_t cpu_usable_memory(void) {
     if (getrlimit(RLIMIT_AS, &space) == 0)
         limit = tighter_limit(limit, (double)space.rlim_cur);
     return (size_t)limit;
+}
+
+// Control groups. The formats are those of cgroups(7) and of mountinfo in proc(5).
+
+// Where the process is in the one hierarchy that has a controller.
+typedef struct {
+    const char *controller;
+    int version; // 0 if no hierarchy was found
+    char path[PATH_MAX];
+} Group;
+
+// The limit that one group's folder sets.
+typedef double LimitReader(const char *folder, int version);
+
+// A file that holds "AMOUNT" or "AMOUNT PERIOD", as a ratio. 0 stands for no limit ("max", -1, no file).
+static double read_amount(const char *folder, const char *name) {
+    char path[PATH_MAX + 64], text[64] = "";
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    ssize_t size = read(fd, text, sizeof text - 1);
+    close(fd);
+    char *rest;
+    long long amount = strtoll(text, &rest, 10);
+    long long period = strtoll(rest, NULL, 10);
+    return size > 0 && amount > 0 ? (double)amount / (double)(period > 0 ? period : 1) : 0;
+}
+
+static double read_core_limit(const char *folder, int version) {
+    if (version == 2)
+        return read_amount(folder, "cpu.max");
+    double quota = read_amount(folder, "cpu.cfs_quota_us");
+    double period = quota > 0 ? read_amount(folder, "cpu.cfs_period_us") : 0;
+    return period > 0 ? quota / period : 0;
+}
+
+static double read_memory_limit(const char *folder, int version) {
+    return read_amount(folder, version == 2 ? "memory.max" : "memory.limit_in_bytes");
+}
+
+static FILE *open_table(const char *process, const char *name) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", process, name);
+    return fopen(path, "re");
+}
+
+// Takes the list apart.
+static bool comma_list_has(char *list, const char *word) {
+    for (const char *item; (item = strsep(&list, ","));)
+        if (strcmp(item, word) == 0)
+            return true;
+    return false;
+}
+
+// A line is "ID:CONTROLLERS:PATH". Version 2's names no controllers, and has those that version 1 has left.
+static void find_group(const char *process, Group *group) {
+    FILE *table = open_table(process, "cgroup");
+    if (!table)
+        return;
+    char *line = NULL;
+    for (size_t capacity = 0; group->version != 1 && getline(&line, &capacity, table) > 0;) {
+        char *rest = line;
+        strsep(&rest, ":");
+        char *controllers = strsep(&rest, ":");
+        const char *path = strsep(&rest, "\n");
+        if (!path)
+            continue;
+        int version = *controllers ? 1 : 2;
+        if (version == 2 || comma_list_has(controllers, group->controller)) {
+            group->version = version;
+            snprintf(group->path, sizeof group->path, "%s", path);
+        }
+    }
+    free(line);
+    fclose(table);
+}
+
+// Mountinfo writes a path's blanks and backslashes as a backslash and three octal digits.
+static const char *unescape(char *path) {
+    char *to = path;
+    for (const char *from = path; *from; to++) {
+        bool is_escape = *from == '\\' && strspn(from + 1, "01234567") >= 3;
+        *to = (char)(is_escape ? (from[1] - '0') * 64 + (from[2] - '0') * 8 + (from[3] - '0') : *from);
+        from += is_escape ? 4 : 1;
+    }
+    *to = '\0';
+    return path;
+}
+
+typedef struct {
+    const char *root;  // the topmost group that it shows
+    const char *point; // that group's folder
+} Mount;
+
+// A line is "ID PARENT DEVICE ROOT POINT OPTIONS [TAG...] - TYPE SOURCE CONTROLLERS". Says whether it mounts
+// the group's hierarchy; `mount` then points into it.
+static bool parse_mount(char *line, const Group *group, Mount *mount) {
+    enum { ROOT = 3, POINT = 4 };
+    char *tail = strstr(line, " - ");
+    if (!tail)
+        return false;
+    *tail = '\0';
+    tail += strlen(" - ");
+    const char *type = strsep(&tail, " ");
+    strsep(&tail, " ");
+    if (strcmp(type, group->version == 2 ? "cgroup2" : "cgroup") != 0 ||
+        (group->version == 1 && !comma_list_has(strsep(&tail, "\n"), group->controller)))
+        return false;
+    char *fields[POINT + 1];
+    for (int k = 0; k <= POINT; k++)
+        if (!(fields[k] = strsep(&line, " ")))
+            return false;
+    *mount = (Mount){unescape(fields[ROOT]), unescape(fields[POINT])};
+    return true;
+}
+
+// The part of `path` below `root`: empty, or from a slash on. NULL if it lies elsewhere.
+static const char *path_below(const char *root, const char *path) {
+    if (strcmp(root, path) == 0)
+        return "";
+    size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
+    if (strncmp(path, root, length) != 0 || path[length] != '/')
+        return NULL;
+    // A group outside the process's cgroup namespace is named from the namespace's root upwards.
+    const char *below = path + length;
+    return strcmp(below, "/..") == 0 || strncmp(below, "/../", 4) == 0 ? NULL : below;
+}
+
+static double limit_in_mount(Mount mount, const Group *group, LimitReader *read_limit) {
+    const char *below = path_below(mount.root, group->path);
+    char folder[PATH_MAX];
+    if (!below || snprintf(folder, sizeof folder, "%s%s", mount.point, below) >= (int)sizeof folder)
+        return 0;
+    double limit = read_limit(folder, group->version);
+    for (char *slash; (slash = strrchr(folder + strlen(mount.point), '/'));) {
+        *slash = '\0';
+        limit = tighter_limit(limit, read_limit(folder, group->version));
+    }
+    return limit;
+}
+
+static double find_limit(const char *process, const char *controller, LimitReader *read_limit) {
+    Group group = {.controller = controller};
+    find_group(process, &group);
+    FILE *table = group.version ? open_table(process, "mountinfo") : NULL;
+    if (!table)
+        return 0;
+    double limit = 0;
+    char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, table) > 0;) {
+        Mount mount;
+        if (!parse_mount(line, &group, &mount))
+            continue;
+        limit = tighter_limit(limit, limit_in_mount(mount, &group, read_limit));
+        // No other mount can show more, and a host of containers has thousands, which are slow to list.
+        if (strcmp(mount.root, "/") == 0)
+            break;
+    }
+    free(line);
+    fclose(table);
+    return limit;
+}
+
+double cgroup_core_limit(const char *process) {
+    return find_limit(process, "cpu", read_core_limit);
+}
+
+double cgroup_memory_limit(const char *process) {
+    return find_limit(process, "memory", read_memory_limit);
 }

@@ -1,4 +1,4 @@
-// What this process may use of the machine.
+// What this process may use of the machine. Any thread may ask.
 #pragma once
 
 #include <stdbool.h>
@@ -23,3 +23,13 @@ size_t cpu_usable_memory(void);
 #else
 #define CPU_TARGET_AVX2
 #endif
+
+// The limits that control groups put on a process: the tightest of its own group and all those above it,
+// under version 1 or 2, wherever the hierarchy is mounted.
+
+// `process` is the folder with the files "cgroup" and "mountinfo", which is this one outside the tests.
+#define THIS_PROCESS "/proc/self"
+
+// Each is 0 if there is no limit, or none that can be read.
+double cgroup_core_limit(const char *process);
+double cgroup_memory_limit(const char *process); // in bytes

@@ -6,7 +6,7 @@ enum { HUGE_PAGE = 2 << 20 };
 
 // Faulting a large picture in by 4 KB pages takes longer than converting it.
 static void ask_for_huge_pages(uint8_t *data, size_t size) {
-    size_t skipped = -(uintptr_t)data % HUGE_PAGE;
+    size_t skipped = -(uintptr_t)data % HUGE_PAGE; // the bytes up to the next huge page
     if (size >= skipped + 2 * (size_t)HUGE_PAGE)
         madvise(data + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }

@@ -1,7 +1,7 @@
 // Rows of pixels in memory. 16-bit samples are big-endian everywhere, as PNG and PNM store them.
 #pragma once
 
-#include "base/bytes.h"
+#include "base/shared.h"
 
 typedef struct {
     uint32_t channels;     // 1 gray, 2 gray and alpha, 3 RGB, 4 RGBA

@@ -1,7 +1,7 @@
 // Seeded noise for self-tests and benchmarks (SplitMix64).
 #pragma once
 
-#include "base/bytes.h"
+#include "base/shared.h"
 
 static inline uint64_t random_next(uint64_t *seed) {
     uint64_t value = *seed += 0x9E3779B97F4A7C15;

@@ -1,9 +1,11 @@
-// Marks functions that are written once, in the common subset of C and C++, for host and device alike.
+// Small things that are written once for host and device alike, in the common subset of C and C++: SHARED
+// marks such a function.
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __CUDACC__
 #define SHARED static __host__ __device__ __forceinline__
@@ -57,9 +59,62 @@ SHARED uint32_t reverse_bits(uint32_t bits, uint32_t count) {
 #ifdef __CUDA_ARCH__
     return __brev(bits) >> (32 - count);
 #else
+    // Swaps neighbouring bits, then pairs, then nibbles, then the two bytes.
     bits = (bits & 0x5555) << 1 | (bits >> 1 & 0x5555);
     bits = (bits & 0x3333) << 2 | (bits >> 2 & 0x3333);
     bits = (bits & 0x0F0F) << 4 | (bits >> 4 & 0x0F0F);
     return ((bits & 0xFF) << 8 | bits >> 8) >> (16 - count);
 #endif
+}
+
+// Integers in a given byte order, at any alignment.
+
+SHARED uint32_t load_be16(const uint8_t *at) {
+    return (uint32_t)at[0] << 8 | at[1];
+}
+
+SHARED uint32_t load_be32(const uint8_t *at) {
+    return load_be16(at) << 16 | load_be16(at + 2);
+}
+
+SHARED void store_be16(uint8_t *at, uint32_t value) {
+    at[0] = (uint8_t)(value >> 8);
+    at[1] = (uint8_t)value;
+}
+
+SHARED void store_be32(uint8_t *at, uint32_t value) {
+    store_be16(at, value >> 16);
+    store_be16(at + 2, value);
+}
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "cugray needs a little-endian processor, as CUDA does"
+#endif
+
+static inline uint64_t load_le64(const uint8_t *at) {
+    uint64_t value;
+    memcpy(&value, at, sizeof value);
+    return value;
+}
+
+static inline void store_le64(uint8_t *at, uint64_t value) {
+    memcpy(at, &value, sizeof value);
+}
+
+static inline uint64_t load_be64(const uint8_t *at) {
+    return __builtin_bswap64(load_le64(at));
+}
+
+static inline void store_be64(uint8_t *at, uint64_t value) {
+    store_le64(at, __builtin_bswap64(value));
+}
+
+// Bytes that are somebody else's.
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+} Span;
+
+static inline bool span_has(Span span, size_t at, const char *bytes, size_t size) {
+    return span.size >= at + size && memcmp(span.data + at, bytes, size) == 0;
 }

@@ -5,8 +5,8 @@
 // must change nothing but their band. A step that a codec does not need is NULL.
 #pragma once
 
+#include "base/error.h"
 #include "base/picture.h"
-#include "base/warnings.h"
 #include "codec/metadata.h"
 #include "codec/profile/to_srgb.h"
 #include "io/sink.h"

@@ -2,8 +2,8 @@
 // a clip; layers.
 #pragma once
 
-#include "base/bytes.h"
-#include "base/warnings.h"
+#include "base/error.h"
+#include "base/shared.h"
 #include "io/source.h"
 
 // How long a pipe that stays open after its picture is given to show another.

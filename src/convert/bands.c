@@ -1,6 +1,6 @@
 #include "convert/bands.h"
 
-#include "base/pipeline.h"
+#include "base/threads.h"
 #include "codec/memory.h"
 #include "codec/png/strip_rules.h"
 #include "codec/simd.h"

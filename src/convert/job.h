@@ -1,7 +1,7 @@
 // One picture file to convert or compare: what is asked, and how it went.
 #pragma once
 
-#include "base/budget.h"
+#include "base/threads.h"
 #include "codec/codec.h"
 #include "convert/remote.h"
 #include "gpu/gpu.h"

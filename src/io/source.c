@@ -99,7 +99,7 @@ static bool extend_window(Source *source, Error *error) {
     size_t size = source->held.size, got;
     if (size > 0 && source->held.data != window->data)
         memmove(window->data, source->held.data, size);
-    source->held.data = window->data;
+    source->held.data = window->data; // before and after the window may move, since that can fail
     if (!buffer_reserve(window, size + PIPE_READ, error))
         return false;
     source->held.data = window->data;

@@ -2,7 +2,7 @@
 // the GPU only once its input is all there, and has left it before its reply goes out.
 #pragma once
 
-#include "base/budget.h"
+#include "base/threads.h"
 #include "convert/trust.h"
 #include "gpu/engine.h"
 #include "warm/link.h"

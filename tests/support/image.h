@@ -1,7 +1,7 @@
 // Pictures as plain numbers, and the manual's pixel rules written again without any of cugray's code.
 #pragma once
 
-#include "base/bytes.h"
+#include "base/shared.h"
 
 // Zeroed memory that lasts until scratch_release, or the end of the process.
 void *scratch(size_t size);

@@ -1,5 +1,5 @@
 // Made-up /proc/self folders, whose hierarchies are mounted in the sandbox.
-#include "base/cgroup.h"
+#include "base/cpu.h"
 #include "support/shell.h"
 
 // The other suites of this program have no timeout, and Criterion 2.4 loses track of mixed ones.

@@ -1,8 +1,5 @@
 #include "base/threads.h"
 
-#include "base/budget.h"
-#include "base/pipeline.h"
-
 #include <criterion/criterion.h>
 #include <sched.h>
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 // Where a JPEG ends, and what follows it.
 #pragma once
 
-#include "base/warnings.h"
+#include "base/error.h"
 #include "io/source.h"
 
 // Views the source's first picture, up to its end marker, and warns if another one is joined on. A pipe is

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/warnings.h"
+#include "base/error.h"
 
 // Offsets in the file. A gap runs from a decoder's last byte to the end of its restart interval or scan.
 typedef struct {

@@ -1,7 +1,7 @@
 // libjpeg, made to report through Error: left alone it exits the process, and only warns of damage.
 #pragma once
 
-#include "base/warnings.h"
+#include "base/error.h"
 #include "codec/jpeg/markers.h"
 #include "io/sink.h"
 

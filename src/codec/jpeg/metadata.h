@@ -1,7 +1,7 @@
 // The segments of a JPEG that say something about its picture.
 #pragma once
 
-#include "base/warnings.h"
+#include "base/error.h"
 #include "codec/metadata.h"
 
 #define JPEG_EXIF_PREFIX "Exif\0"

@@ -1,7 +1,7 @@
 // A PNG's filtered rows, inflated as they are asked for: by ISA-L, or by a quicker inflater of our own.
 #pragma once
 
-#include "base/warnings.h"
+#include "base/error.h"
 #include "codec/png/data.h"
 
 enum { MAX_SURPLUS_BYTES = 1 << 20 }; // of data after the last row

@@ -1,6 +1,6 @@
 // `--compress small`. A quick trial picks the best of a few ways to filter, libdeflate then searches hard for
 // repeats, and the result stands only if it beats the strip encoder's.
-#include "base/pipeline.h"
+#include "base/threads.h"
 #include "codec/png/container.h"
 #include "codec/png/png.h"
 #include "codec/simd.h"

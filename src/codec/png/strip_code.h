@@ -1,7 +1,7 @@
 // From a block's symbol counts to its code, its header and its exact size, for host and device alike.
 #pragma once
 
-#include "base/bytes.h"
+#include "base/shared.h"
 #include "codec/png/huffman.h"
 #include "codec/png/zlib_header.h"
 

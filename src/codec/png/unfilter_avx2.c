@@ -1,7 +1,7 @@
 // A pixel depends on its left neighbour, so a single row can only go a pixel a step. Eight rows can go
 // together as a wavefront: each 32-bit lane holds a pixel of its own row, one behind the row above, whose
 // result of the step before is then the very neighbour that it needs.
-#include "base/bytes.h"
+#include "base/shared.h"
 #include "codec/png/predict_avx2.h"
 #include "codec/png/unfilter.h"
 

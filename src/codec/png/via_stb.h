@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/warnings.h"
+#include "base/error.h"
 #include "codec/png/chunks.h"
 
 // Checks the picture's data, and appends a PNG of only that to `file`.

@@ -3,7 +3,7 @@
 // LittleCMS needs to convert only three ramps.
 #pragma once
 
-#include "base/bytes.h"
+#include "base/shared.h"
 
 #include <lcms2.h>
 

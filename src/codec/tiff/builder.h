@@ -3,7 +3,7 @@
 #pragma once
 
 #include "codec/tiff/directory.h"
-#include "io/spool.h"
+#include "io/sink.h"
 
 typedef struct {
     Spool spool;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/picture.h"
-#include "io/spool.h"
+#include "io/sink.h"
 
 typedef struct FaxEncoder FaxEncoder;
 

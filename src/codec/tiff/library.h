@@ -2,8 +2,8 @@
 #pragma once
 
 #include "codec/loader.h"
+#include "io/sink.h"
 #include "io/source.h"
-#include "io/spool.h"
 
 #include <tiffio.h>
 

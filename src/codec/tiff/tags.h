@@ -1,7 +1,7 @@
 // Metadata to and from a page's tags. What an EXIF block holds, a TIFF has in the page's own directory.
 #pragma once
 
-#include "base/warnings.h"
+#include "base/error.h"
 #include "codec/metadata.h"
 #include "codec/tiff/builder.h"
 

@@ -1,7 +1,7 @@
 // The two codes of a deflate block, read from its header into tables for decoding.
 #pragma once
 
-#include "base/bytes.h"
+#include "base/shared.h"
 #include "codec/png/deflate.h"
 
 enum {

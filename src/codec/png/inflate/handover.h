@@ -1,7 +1,7 @@
 // Passes runs of bytes, in order and without a copy, from threads that make them to one reader at a time.
 #pragma once
 
-#include "base/bytes.h"
+#include "base/shared.h"
 
 #include <pthread.h>
 

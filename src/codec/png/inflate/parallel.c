@@ -7,7 +7,6 @@
 // Huffman decoding is most of the work, and nearly all of it is in the one step that is not in order.
 #include "codec/png/inflate/parallel.h"
 
-#include "base/pipeline.h"
 #include "base/threads.h"
 #include "codec/png/inflate/blocks.h"
 #include "codec/png/inflate/handover.h"
