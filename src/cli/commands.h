@@ -7,7 +7,5 @@
 void run_one_file(const Arguments *arguments, Gpu *gpu, Reporter *reporter);
 void run_batch(const Arguments *arguments, Gpu *gpu, Reporter *reporter);
 
-void list_devices(Reporter *reporter);
-void run_self_test(Gpu *gpu, Reporter *reporter);
 void print_help(void);
 void print_version(void);

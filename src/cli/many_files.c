@@ -1,10 +1,10 @@
 #include "base/cpu.h"
-#include "cli/advice.h"
 #include "cli/commands.h"
+#include "cli/reporter.h"
 #include "cli/text.h"
 #include "files/file_batch.h"
 #include "files/input.h"
-#include "files/orphans.h"
+#include "files/plan.h"
 
 #include <unistd.h>
 

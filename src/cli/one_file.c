@@ -1,7 +1,6 @@
 #include "base/cpu.h"
 #include "cli/commands.h"
 #include "cli/process.h"
-#include "files/names.h"
 #include "files/path.h"
 #include "files/plan.h"
 #include "schedule/lone.h"

@@ -1,9 +1,95 @@
 #include "cli/reporter.h"
 
-#include "cli/advice.h"
 #include "cli/text.h"
 
+#include <assert.h>
 #include <limits.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+const char *advice_text(Advice advice) {
+    static const char *const texts[ADVICE_COUNT] = {
+        [ADVICE_NONE] = "",
+        [ADVICE_FORCE] = "; use -f to replace it",
+        [ADVICE_FORCE_IN_PLACE] = "; to convert in place, name the file and use -f",
+        [ADVICE_CONVERT_FOLDER] = "; convert folders with -o DIR",
+        [ADVICE_NUL_SEPARATED] = "; use -0 if they separate paths, or save it as UTF-8 if it is UTF-16",
+        [ADVICE_RAISE_PIXEL_LIMIT] = "; raise it with --max-pixels",
+        [ADVICE_FORMAT_WITH_FRAMES] = ", which only TIFF and PGM can hold; use --format tiff or --format pgm",
+        [ADVICE_DEFAULT_CODEC] = "; leave out --codec stb",
+        [ADVICE_STB_SIZE_LIMIT] = ", which decodes interlaced PNG, BMP and --codec stb up to 1 GB",
+        [ADVICE_LIST_DEVICES] = ", and --devices lists them",
+        [ADVICE_TO_SRGB] = "; --to-srgb applies the profile",
+        [ADVICE_USE_CPU] = "; run again with --backend cpu",
+        [ADVICE_NOT_STRICT] = " (an error under --strict)",
+        [ADVICE_WRITE_TO_STDOUT] = "; write to stdout instead: cugray INPUT - >OUTPUT",
+    };
+    assert(texts[advice]);
+    return texts[advice];
+}
+
+// The progress bar.
+
+enum { BAR_CELLS = 24, REDRAW_MS = 100 };
+
+static void progress_count(Progress *progress, const Report *report) {
+    if (report->error.status != STATUS_OK) {
+        progress->failed++;
+    } else if (report->skipped) {
+        progress->skipped++;
+    } else {
+        progress->converted++;
+        progress->on_gpu += report->on_gpu;
+        progress->verified += report->verified;
+        progress->pixels += report->pixels;
+    }
+}
+
+static double megapixels_per_second(const Progress *progress) {
+    return (double)progress->pixels / 1e3 / (now_ms() - progress->start_ms);
+}
+
+static int terminal_columns(void) {
+    struct winsize size;
+    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+// Redraws the bar if it is due.
+static void progress_draw(Progress *progress) {
+    if (!progress->shown || (progress->on_screen && now_ms() - progress->drawn_ms < REDRAW_MS))
+        return;
+    size_t worked = progress->converted + progress->failed, done = worked + progress->skipped;
+    progress->drawn_ms = now_ms();
+    // Skipped files take no time, so they say nothing about the rest.
+    double ms_a_file = (progress->drawn_ms - progress->start_ms) / (double)MAX(worked, 1);
+    long left = (long)(ms_a_file * (double)(progress->total - done) / 1e3 + 1.0 / 2);
+    char bar[BAR_CELLS + 1] = {0}, line[160];
+    for (size_t cell = 0; cell < BAR_CELLS; cell++)
+        bar[cell] = cell < done * BAR_CELLS / progress->total ? '#' : '.';
+    snprintf(line, sizeof line, "[%s] %zu/%zu files  %.0f MP/s  %ld:%02ld left", bar, done, progress->total,
+             megapixels_per_second(progress), left / 60, left % 60);
+    fprintf(messages, "\r%.*s\033[K", terminal_columns() - 1, line);
+    fflush(messages);
+    progress->on_screen = true;
+}
+
+void progress_hide(Progress *progress) {
+    if (!progress->on_screen)
+        return;
+    fputs("\r\033[K", messages);
+    fflush(messages);
+    progress->on_screen = false;
+}
+
+void progress_summarise(Progress *progress, bool comparing) {
+    progress_hide(progress);
+    if (progress->shown)
+        say(NULL, "%zu %s, %zu skipped, %zu failed, in %.1f s (%.0f MP/s)", progress->converted,
+            comparing ? "equal" : "converted", progress->skipped, progress->failed,
+            (now_ms() - progress->start_ms) / 1e3, megapixels_per_second(progress));
+}
+
+// What is said about each file.
 
 static const struct {
     const char *label, *key;

@@ -52,8 +52,8 @@ static bool check_output_name(const Arguments *arguments, Error *error) {
                FAIL_USAGE(error, "stdin has no name to use in a folder; name the output");
     if (!arguments->files.compare && output_is_stdout(output) && isatty(STDOUT_FILENO))
         return FAIL_USAGE(error, "will not write a picture to a terminal; name a file or use a pipe");
-    NamedCodec named = codec_of_extension(extension);
-    bool is_known = named.codec && named.extension->use == EXTENSION_WRITTEN;
+    Extension named = codec_of_extension(extension);
+    bool is_known = named.codec && named.use == EXTENSION_WRITTEN;
     if (*extension && !is_known && !arguments->options.format && !arguments->files.compare)
         return fail_about(
             output, "cannot tell the format from this extension; use .png, .jpg, .pgm or .tif, or --format",

@@ -175,5 +175,4 @@ static bool open_reader(const ReaderSetup *setup, Reader **base, Error *error) {
     return true;
 }
 
-const Codec bmp_codec = {
-    .name = "BMP", .extensions = {{".bmp", EXTENSION_REPLACED}}, .sniff = sniff, .open_reader = open_reader};
+const Codec bmp_codec = {.name = "BMP", .sniff = sniff, .open_reader = open_reader};

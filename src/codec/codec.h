@@ -135,24 +135,12 @@ typedef struct {
     size_t max_exif_bytes; // from another format; 0 for no limit
 } Capacity;
 
-typedef enum {
-    EXTENSION_WRITTEN,  // may name an output
-    EXTENSION_KEPT,     // may not, but an output that is named after such a file keeps it
-    EXTENSION_REPLACED, // an output that is named after such a file gets its format's first extension
-} ExtensionUse;
-
-typedef struct {
-    const char *text; // with its dot, in lower case
-    ExtensionUse use;
-} Extension;
-
 enum { SNIFF_BYTES = 64 };
 
 // A format. One that is only refused by name has no reader, and one that is only read has no writer.
 typedef struct {
     const char *name;
     const char *keywords[3];  // by which the user asks for it as the output; ended by NULL
-    Extension extensions[6];  // the first is given to outputs; ended by NULL
     bool (*sniff)(Span head); // given up to SNIFF_BYTES of a file
     bool (*says_colour)(Source *, bool *colour, Error *); // from the header alone
 

@@ -19,6 +19,5 @@ static bool is_camera_raw(Span head) {
     return canon || phase_one || olympus || panasonic || minolta || sigma || fujifilm;
 }
 
-const Codec jpeg_xl_codec = {
-    .name = "JPEG XL", .extensions = {{".jxl", EXTENSION_REPLACED}}, .sniff = is_jpeg_xl};
+const Codec jpeg_xl_codec = {.name = "JPEG XL", .sniff = is_jpeg_xl};
 const Codec camera_raw_codec = {.name = "camera raw", .sniff = is_camera_raw};

@@ -236,7 +236,6 @@ static bool open_reader(const ReaderSetup *setup, Reader **base, Error *error) {
 
 const Codec gif_codec = {
     .name = "GIF",
-    .extensions = {{".gif", EXTENSION_REPLACED}},
     .sniff = sniff,
 #ifdef CUGRAY_LACKS_GIF
     .lacks = "libgif-dev",

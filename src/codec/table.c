@@ -48,12 +48,53 @@ bool codec_says_colour(Source *source, bool *colour, Error *error) {
     return !codec || !codec->says_colour || codec->says_colour(source, colour, error);
 }
 
-NamedCodec codec_of_extension(const char *extension) {
-    for (const Codec *const *codec = codecs; *codec; codec++)
-        for (const Extension *known = (*codec)->extensions; known->text; known++)
-            if (strcasecmp(extension, known->text) == 0)
-                return (NamedCodec){*codec, known};
-    return (NamedCodec){0};
+// The one list of extensions. Users' outputs are named by its order, so a new one goes after the last that is
+// read.
+static const Extension extensions[] = {
+    {".png", &png_codec, EXTENSION_WRITTEN},      {".jpg", &jpeg_codec, EXTENSION_WRITTEN},
+    {".jpeg", &jpeg_codec, EXTENSION_WRITTEN},    {".jpe", &jpeg_codec, EXTENSION_WRITTEN},
+    {".jfif", &jpeg_codec, EXTENSION_WRITTEN},    {".ppm", &pnm_codec, EXTENSION_REPLACED},
+    {".pgm", &pnm_codec, EXTENSION_WRITTEN},      {".pnm", &pnm_codec, EXTENSION_WRITTEN},
+    {".pbm", &pnm_codec, EXTENSION_REPLACED},     {".mpo", &jpeg_codec, EXTENSION_KEPT},
+    {".tif", &tiff_codec, EXTENSION_WRITTEN},     {".tiff", &tiff_codec, EXTENSION_WRITTEN},
+    {".webp", &webp_codec, EXTENSION_REPLACED},   {".gif", &gif_codec, EXTENSION_REPLACED},
+    {".bmp", &bmp_codec, EXTENSION_REPLACED},     {".heic", &heic_codec, EXTENSION_REPLACED},
+    {".heif", &heic_codec, EXTENSION_REPLACED},   {".avif", &avif_codec, EXTENSION_REPLACED},
+    {".jxl", &jpeg_xl_codec, EXTENSION_REPLACED},
+};
+
+// Walks have always taken those before .pbm. Folders that converted then must go on converting, whatever else
+// they hold.
+enum { ALWAYS_WALKED = 8 };
+
+static size_t find_extension(const char *extension) {
+    size_t row = 0;
+    while (row < COUNT_OF(extensions) && strcasecmp(extension, extensions[row].text) != 0)
+        row++;
+    return row;
+}
+
+Extension codec_of_extension(const char *extension) {
+    size_t row = find_extension(extension);
+    return row < COUNT_OF(extensions) ? extensions[row] : (Extension){0};
+}
+
+size_t extension_rank(const char *extension) {
+    size_t row = find_extension(extension);
+    return row < COUNT_OF(extensions) && codec_is_input(extensions[row].codec) ? row : COUNT_OF(extensions);
+}
+
+bool extension_is_optional(const char *extension) {
+    return find_extension(extension) >= ALWAYS_WALKED;
+}
+
+const char *codec_output_extension(const Codec *codec) {
+    size_t row = 0;
+    while (extensions[row].codec != codec || extensions[row].use != EXTENSION_WRITTEN) {
+        row++;
+        assert(row < COUNT_OF(extensions));
+    }
+    return extensions[row].text;
 }
 
 const Codec *codec_of_keyword(const char *keyword) {

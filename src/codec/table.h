@@ -13,14 +13,28 @@ bool codec_sniff(Source *source, const Codec **codec, Error *error);
 // Whether the source is a picture that cugray reads, and whose header says colour.
 bool codec_says_colour(Source *source, bool *colour, Error *error);
 
-typedef struct {
-    const Codec *codec; // NULL for an unknown extension
-    const Extension *extension;
-} NamedCodec;
+typedef enum {
+    EXTENSION_WRITTEN,  // may name an output
+    EXTENSION_KEPT,     // may not, but an output that is named after such a file keeps it
+    EXTENSION_REPLACED, // an output that is named after such a file gets codec_output_extension
+} ExtensionUse;
 
-// `extension` includes its dot. It and `keyword` may be in any letter case.
-NamedCodec codec_of_extension(const char *extension);
+typedef struct {
+    const char *text;   // with its dot, in lower case
+    const Codec *codec; // NULL for an unknown extension
+    ExtensionUse use;
+} Extension;
+
+// An extension includes its dot. It and `keyword` may be in any letter case.
+Extension codec_of_extension(const char *extension);
 const Codec *codec_of_keyword(const char *keyword);
+
+// Among inputs that differ only in their extension, the lowest rank gets the short name.
+size_t extension_rank(const char *extension);
+// Whether a file that a walk finds under this extension is only passed over, if it is refused.
+bool extension_is_optional(const char *extension);
+// What outputs are named with. `codec` has a writer.
+const char *codec_output_extension(const Codec *codec);
 
 // Whether cugray reads the format, or would with its library.
 static inline bool codec_is_input(const Codec *codec) {
@@ -30,10 +44,6 @@ static inline bool codec_is_input(const Codec *codec) {
 // What a picture is written as when no format is asked for.
 static inline const Codec *codec_default_output(const Codec *input) {
     return input->open_writer ? input : codec_of_keyword("png");
-}
-
-static inline const char *codec_output_extension(const Codec *codec) {
-    return codec->extensions[0].text;
 }
 
 typedef struct {

@@ -114,7 +114,6 @@ static bool open_reader(const ReaderSetup *setup, Reader **base, Error *error) {
 
 const Codec webp_codec = {
     .name = "WebP",
-    .extensions = {{".webp", EXTENSION_REPLACED}},
     .sniff = sniff,
 #ifdef CUGRAY_LACKS_WEBP
     .lacks = "libwebp-dev",

@@ -1,6 +1,6 @@
 // Finishes a plan: finds the inputs that would meet in one file, and has rivals.c settle what becomes of
 // them.
-#include "files/content.h"
+#include "files/input.h"
 #include "files/path.h"
 #include "files/rivals.h"
 

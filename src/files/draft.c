@@ -1,16 +1,122 @@
 #include "files/draft.h"
 
-#include "files/mounted.h"
 #include "files/path.h"
-#include "files/permissions.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
+
+// A new file gets the rights of the one that it replaces.
+
+static const char acl_name[] = "system.posix_acl_access";
+
+static bool is_absent(void) {
+    return errno == ENODATA || errno == ENOTSUP || errno == ENOSYS;
+}
+
+// After a version of four bytes, Linux stores each entry as a tag, rights and an id, of 2, 2 and 4 bytes.
+static void limit_owning_group(uint8_t *acl, size_t size, mode_t rights) {
+    enum { OWNING_GROUP = 4 };
+    for (size_t at = 4; at + 8 <= size; at += 8)
+        if (acl[at] == OWNING_GROUP)
+            acl[at + 2] &= (uint8_t)rights;
+}
+
+// The owning group keeps at most `group_rights`.
+static bool inherit_acl(int fd, const char *path, mode_t group_rights, bool *has_acl) {
+    ssize_t size = getxattr(path, acl_name, NULL, 0);
+    *has_acl = size >= 0;
+    if (size < 0 && errno == ENOENT)
+        return true;
+    // The new file may have got one from its folder.
+    if (size < 0)
+        return is_absent() && (fgetxattr(fd, acl_name, NULL, 0) < 0 || fremovexattr(fd, acl_name) == 0);
+    uint8_t *acl = malloc((size_t)size + 1);
+    bool copied = acl && (size = getxattr(path, acl_name, acl, (size_t)size)) >= 0;
+    if (copied)
+        limit_owning_group(acl, (size_t)size, group_rights);
+    copied = copied && fsetxattr(fd, acl_name, acl, (size_t)size, 0) == 0;
+    free(acl);
+    return copied;
+}
+
+// Copies the owner, the ACL and the mode of `old`, which is at `path`. Fails, with errno set, only if the ACL
+// cannot be made the same: the mode alone would then let in more people.
+static bool permissions_inherit(int fd, const char *path, const struct stat *old) {
+    // Only root may give a file away, and some file systems have no modes: neither is worth failing for.
+    mode_t mode = old->st_mode & 07777, group_rights = 7;
+    if (fchown(fd, old->st_uid, old->st_gid) != 0 && fchown(fd, (uid_t)-1, old->st_gid) != 0)
+        mode &= (mode_t) ~(S_ISUID | S_ISGID);
+    // Another group than the old one must get no more than everybody had.
+    struct stat now;
+    if (fstat(fd, &now) == 0 && now.st_gid != old->st_gid)
+        group_rights = mode & S_IRWXO;
+    bool has_acl;
+    if (!inherit_acl(fd, path, group_rights, &has_acl))
+        return false;
+    // With an ACL the mode's group bits are its mask, which the named users need.
+    fchmod(fd, has_acl ? mode : mode & (~(mode_t)S_IRWXG | group_rights << 3));
+    return true;
+}
+
+// A file that is itself a mount point, as `docker -v` makes them, cannot be replaced, only overwritten.
+
+static bool is_mount_point(const char *path, const char *folder) {
+#ifdef STATX_ATTR_MOUNT_ROOT
+    struct statx extended;
+    if (statx(AT_FDCWD, path, 0, 0, &extended) == 0 && extended.stx_attributes_mask & STATX_ATTR_MOUNT_ROOT)
+        return extended.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+#endif
+    struct stat file, around;
+    return stat(path, &file) == 0 && stat(folder, &around) == 0 && file.st_dev != around.st_dev;
+}
+
+typedef struct {
+    int from, to;
+    off_t size;
+} Copy;
+
+static bool copy_over(const Copy *copy) {
+    for (off_t at = 0; at < copy->size;) {
+        errno = EIO; // if the file ends early
+        if (sendfile(copy->to, copy->from, &at, (size_t)(copy->size - at)) <= 0)
+            return false;
+    }
+    return ftruncate(copy->to, copy->size) == 0;
+}
+
+// Where room cannot be set aside, that is no reason to fail.
+static bool has_room(const Copy *copy) {
+    return fallocate(copy->to, FALLOC_FL_KEEP_SIZE, 0, copy->size) == 0 ||
+           (errno != ENOSPC && errno != EDQUOT);
+}
+
+// Copies all of the file `fd` over the one at `path`. A full disk does not leave it half done, and the caller
+// holds signals off. Sets errno on failure.
+static bool mounted_overwrite(const char *path, int fd) {
+    struct stat result;
+    if (fstat(fd, &result) != 0)
+        return false;
+    Copy copy = {fd, open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY), result.st_size};
+    if (copy.to < 0)
+        return false;
+    // The old content has gone, so the new must not be left to a power cut.
+    bool written = has_room(&copy) && copy_over(&copy) && fsync(copy.to) == 0;
+    int cause = errno;
+    close(copy.to);
+    errno = cause;
+    return written;
+}
+
+// Opening a draft.
 
 enum { MAX_ATTEMPTS = 100 };
 
@@ -115,6 +221,8 @@ bool draft_open(Draft *draft, bool make_folder, Error *error) {
         return true;
     return draft->cannot_rename ? fail_for_want_of_renaming(error) : fail_to_write(error);
 }
+
+// Publishing it.
 
 static bool link_unnamed(const char *path, void *context) {
     const Draft *draft = context;

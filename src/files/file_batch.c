@@ -1,6 +1,6 @@
 #include "files/file_batch.h"
 
-#include "files/content.h"
+#include "files/input.h"
 #include "files/path.h"
 
 #include <stdlib.h>

@@ -1,7 +1,5 @@
 #include "files/file_job.h"
 
-#include "files/content.h"
-#include "files/descriptor.h"
 #include "files/input.h"
 #include "files/path.h"
 

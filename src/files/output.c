@@ -1,6 +1,5 @@
 #include "files/output.h"
 
-#include "files/descriptor.h"
 #include "files/path.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
-// The list of a batch's inputs, each with its output. plan.c keeps it, walk.c and list.c fill it, and
-// clashes.c finishes it.
+// The list of a batch's inputs, each with its output. plan.c keeps it, walk.c fills it, and clashes.c
+// finishes it.
 #pragma once
 
 #include "codec/table.h"
@@ -91,10 +91,22 @@ bool plan_add_list(Plan *plan, Span list, bool nul_separated, Error *error);
 // to the same names, since it settles them among all inputs.
 bool plan_finish(Plan *plan, Error *error);
 
+// For a finished plan that compares the folder `inputs`: calls `on_orphan` for each picture under the plan's
+// folder that is no item's output.
+bool find_orphans(const Plan *plan, const char *inputs, void (*on_orphan)(void *context, const char *path),
+                  void *context, Error *error);
+
 void plan_free(Plan *plan);
 
 // Fails if the item cannot be converted as planned.
 bool plan_item_check(const PlanItem *item, Error *error);
+
+// The format that a file which the user names is written in and named for: `asked`, unless that is NULL; then
+// PNG if the input's is only read. NULL leaves it to the input. Unless the file's extension is that of a
+// format that is written, its content has the last word.
+const Codec *output_format_of_file(const char *path, const Codec *asked);
+// The same for an input whose format is known. `input` may be NULL too.
+const Codec *output_format(const Codec *input, const Codec *asked);
 
 // The output for an input that goes to `below` under the folder. A new string, or NULL.
 char *plan_output_path(const PlanRules *rules, const char *below);
@@ -106,8 +118,6 @@ char *plan_diff_path(const Plan *plan, const PlanItem *item);
 
 // Adds `item` with these paths.
 bool plan_add_file(Plan *plan, PlanItem item, const char *input, const char *below, Error *error);
-// Adds all pictures under a folder, unless it is the output folder.
-bool plan_add_folder(Plan *plan, const char *folder, const char *below, Error *error);
 bool plan_add_stray(Plan *plan, const char *path, const char *format, Error *error);
 // Sorts the strays, and drops repeats and those that are inputs after all.
 void plan_tidy_strays(Plan *plan);

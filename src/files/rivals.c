@@ -2,7 +2,6 @@
 // run finds the first one's results among its inputs, as occupants. It must come to the same names even so.
 #include "files/rivals.h"
 
-#include "files/names.h"
 #include "files/path.h"
 
 static size_t count_optional(Rivals rivals) {
@@ -30,6 +29,7 @@ static bool names_ignore_occupant(Rivals rivals, const PlanRules *rules) {
     return (rules->resumes || rules->shards > 1) && (rivals.occupant_is_gray || becomes_gray);
 }
 
+// The input whose extension needs no change comes first, and then the order of the table of extensions.
 static bool has_better_claim(const char *extension, const char *rival, const char *wanted) {
     if (strcmp(extension, wanted) == 0 || strcmp(rival, wanted) == 0)
         return strcmp(rival, wanted) != 0;
@@ -38,6 +38,7 @@ static bool has_better_claim(const char *extension, const char *rival, const cha
 }
 
 void rivals_share_out_names(Rivals rivals, const PlanRules *rules) {
+    // An occupant has the short name already, and the second round says what becomes of the others.
     if (rivals.occupant && !names_ignore_occupant(rivals, rules))
         return;
     rivals = without(rivals, rivals.occupant);
@@ -56,41 +57,41 @@ void rivals_share_out_names(Rivals rivals, const PlanRules *rules) {
     }
 }
 
-static bool is_optional(const PlanItem *item) {
-    return item->optional;
-}
-
-static bool has_long_name(const PlanItem *item) {
-    return item->long_name;
-}
+typedef enum { THE_OPTIONAL, THE_LONG_NAMED } Yielders;
 
 // Returns those that are left.
-static Rivals turn_away(Rivals rivals, bool (*yields)(const PlanItem *), Fate fate) {
+static Rivals turn_away(Rivals rivals, Yielders who, Fate fate) {
     size_t kept = 0;
     for (size_t k = 0; k < rivals.count; k++) {
-        if (yields(rivals.items[k]))
-            rivals.items[k]->fate = fate;
+        PlanItem *item = rivals.items[k];
+        if (who == THE_OPTIONAL ? item->optional : item->long_name)
+            item->fate = fate;
         else
-            rivals.items[kept++] = rivals.items[k];
+            rivals.items[kept++] = item;
     }
     rivals.count = kept;
     return rivals;
 }
 
 void rivals_settle(Rivals rivals, const PlanRules *rules) {
+    // 1. A run that resumes takes a gray occupant for the others' result. Any other occupant is an original,
+    //    which what a walk merely came across must not replace.
     if (rivals.occupant && rivals.occupant_is_gray && rules->resumes) {
         rivals.occupant->fate = FATE_RESULT;
         rivals = without(rivals, rivals.occupant);
         for (size_t k = 0; k < rivals.count; k++)
             rivals.items[k]->output_is_input = true;
     } else if (rivals.occupant) {
-        rivals = turn_away(rivals, is_optional, FATE_OUTPUT_IS_INPUT);
+        rivals = turn_away(rivals, THE_OPTIONAL, FATE_OUTPUT_IS_INPUT);
     }
-    // The next run may give no long name, and would then let the other input create this one.
+    // 2. Among the inputs, a long name yields to a short one. The next run may give no long name, and would
+    //    then let the other input create this one.
     if (rivals.count > 1 && rivals.among_inputs && !rivals.occupant)
-        rivals = turn_away(rivals, has_long_name, FATE_OUTPUT_TAKEN);
+        rivals = turn_away(rivals, THE_LONG_NAMED, FATE_OUTPUT_TAKEN);
+    // 3. The optional ones yield, if that leaves no clash.
     if (rivals.count > 1 && rivals.count - count_optional(rivals) <= 1)
-        rivals = turn_away(rivals, is_optional, FATE_OUTPUT_TAKEN);
+        rivals = turn_away(rivals, THE_OPTIONAL, FATE_OUTPUT_TAKEN);
+    // 4. Any that still meet all fail, since to pick one would be a guess.
     for (size_t k = 0; k < rivals.count && rivals.count > 1; k++)
         rivals.items[k]->fate = FATE_SHARED_OUTPUT;
 }

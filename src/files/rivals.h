@@ -1,5 +1,13 @@
-// The rules for inputs of a batch that would have the same output. They are pure: they look at no file, and
-// only set the items' flags and fates. clashes.c finds such inputs, and the facts that the rules ask for.
+// The naming rules, for inputs of a batch that would have the same output. They are pure: they look at no
+// file, and only set the items' flags and fates. clashes.c finds such inputs, and the facts that the rules
+// ask for.
+//
+// They come in two rounds, since a long name can meet a further input's output. With PNG outputs:
+//
+//   inputs               the outputs go elsewhere       the outputs go beside the inputs
+//   a.png, a.gif         a.png, a.gif.png               a.png occupies the name, so a.gif is passed over
+//   a.gif, a.bmp         a.png, a.bmp.png               the same
+//   x/a.png, y/a.png     both fail: no extension tells them apart
 #pragma once
 
 #include "files/plan.h"
@@ -12,9 +20,10 @@ typedef struct {
     bool among_inputs;     // one has a long name, in the folder where its input lies
 } Rivals;
 
-// Comes first. Of names that differ in their extension, the best keeps the output, and the others are marked
+// Round one. Of names that differ in their extension, the best keeps the output, and the others are marked
 // for a `long_name`.
 void rivals_share_out_names(Rivals rivals, const PlanRules *rules);
 
-// For those that meet even after the long names have been given: leaves at most one to be converted.
+// Round two, for those that meet even after the long names have been given: leaves at most one to be
+// converted.
 void rivals_settle(Rivals rivals, const PlanRules *rules);

@@ -1,7 +1,7 @@
 #include "warm/caller.h"
 
+#include "warm/helper.h"
 #include "warm/protocol.h"
-#include "warm/spawn.h"
 
 #include <assert.h>
 #include <unistd.h>

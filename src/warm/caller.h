@@ -4,8 +4,7 @@
 
 #include "convert/remote.h"
 #include "gpu/gpu.h"
-#include "warm/link.h"
-#include "warm/region.h"
+#include "warm/protocol.h"
 
 typedef struct {
     Gpu *gpu; // this process's own, which is asked only whether there is a driver

@@ -1,7 +1,19 @@
-// The process that keeps CUDA started between calls.
+// The process that keeps CUDA started between calls: how a call starts it, and its life from then on.
 #pragma once
 
-#include "warm/spawn.h"
+#include "warm/place.h"
+
+// True if a helper is on its way, whether by this call or by another that was quicker.
+bool spawn_helper(const Place *place, int device, uint32_t keep_warm_ms, char **environment);
+
+// What the helper is told.
+typedef struct {
+    int device;
+    uint32_t keep_warm_ms;
+} HelperSettings;
+
+// Whether this process was started by spawn_helper.
+bool spawned_as_helper(int argc, char **argv, HelperSettings *settings);
 
 // Serves until no request has come for a while, the GPU fails, or a caller takes its socket away. It says
 // nothing: what goes wrong, its callers find out for themselves. With `tidy` it frees all that it took.

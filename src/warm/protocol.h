@@ -13,6 +13,11 @@
 
 #include "base/picture.h"
 #include "gpu/request.h"
+#include "warm/place.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 // The helper is this program, started under this name.
 #define HELPER_NAME "cugray-warm"
@@ -54,3 +59,47 @@ typedef struct {
 
 // A byte each.
 typedef enum { SIGNAL_FILLED = 'G', SIGNAL_PASSED = 'P', SIGNAL_FAILED = 'F' } Signal;
+
+// A link is a connection between a call and the helper, on which neither waits long for the other. One thread
+// at a time.
+
+typedef struct {
+    int fd; // -1 when closed
+    bool timed_out;
+    _Atomic double deadline_ms; // any thread may read it
+} Link;
+
+#define CLOSED_LINK ((Link){.fd = -1})
+
+// Neither of these waits, and both refuse a peer that is another user.
+bool link_connect(Link *link, const Place *place);
+bool link_accept(Link *link, int listener);
+void link_close(Link *link);
+
+// Gives the transfers that follow a few seconds between them, and more if the peer has many bytes to work on.
+void link_allow(Link *link, uint64_t bytes);
+
+// All of the bytes, or false if the peer has gone or the time is up.
+bool link_send(Link *link, const void *bytes, size_t size);
+bool link_receive(Link *link, void *bytes, size_t size);
+
+// Says that nothing more will come, and waits for the peer to close its end. False if it does anything else.
+bool link_finish(Link *link);
+
+// A region is memory that the helper shares with one caller at a time, so that a picture is not copied on its
+// way.
+//
+// These are System V segments. Unlike a memfd, one can be sized under the `ulimit -f` that the helper may
+// have inherited, and cannot be shrunk by a caller. Each goes by itself once no process has it attached.
+
+// All zeros is none.
+typedef struct {
+    uint8_t *data;
+    size_t size;
+    int id;
+} Region;
+
+bool region_create(Region *region, size_t size);
+// For the first `size` bytes of another process's region.
+bool region_attach(Region *region, int id, size_t size);
+void region_detach(Region *region);

@@ -5,8 +5,7 @@
 #include "base/threads.h"
 #include "convert/trust.h"
 #include "gpu/engine.h"
-#include "warm/link.h"
-#include "warm/region.h"
+#include "warm/protocol.h"
 
 #include <stdatomic.h>
 

@@ -4,7 +4,6 @@
 #include "gpu/warm_tests.h"
 
 #include "warm/protocol.h"
-#include "warm/region.h"
 
 #include <sys/socket.h>
 

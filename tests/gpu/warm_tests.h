@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/gpu_tests.h"
-#include "warm/link.h"
+#include "warm/protocol.h"
 
 #include <fcntl.h>
 #include <limits.h>

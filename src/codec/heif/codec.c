@@ -16,9 +16,5 @@ static bool is_heic(Span head) {
 #define READING .open_reader = heif_reader_open, .holds_file = true
 #endif
 
-const Codec heic_codec = {.name = "HEIC",
-                          .extensions = {{".heic", EXTENSION_REPLACED}, {".heif", EXTENSION_REPLACED}},
-                          .sniff = is_heic,
-                          READING};
-const Codec avif_codec = {
-    .name = "AVIF", .extensions = {{".avif", EXTENSION_REPLACED}}, .sniff = is_avif, READING};
+const Codec heic_codec = {.name = "HEIC", .sniff = is_heic, READING};
+const Codec avif_codec = {.name = "AVIF", .sniff = is_avif, READING};

@@ -8,11 +8,6 @@ static bool sniff(Span head) {
 const Codec jpeg_codec = {
     .name = "JPEG",
     .keywords = {"jpeg", "jpg"},
-    .extensions = {{".jpg", EXTENSION_WRITTEN},
-                   {".jpeg", EXTENSION_WRITTEN},
-                   {".jpe", EXTENSION_WRITTEN},
-                   {".jfif", EXTENSION_WRITTEN},
-                   {".mpo", EXTENSION_KEPT}},
     .sniff = sniff,
     .says_colour = jpeg_says_colour,
     .open_reader = jpeg_reader_open,

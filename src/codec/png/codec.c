@@ -39,7 +39,6 @@ static bool open_writer(const WriterSetup *setup, Writer **writer, Error *error)
 const Codec png_codec = {
     .name = "PNG",
     .keywords = {"png"},
-    .extensions = {{".png", EXTENSION_WRITTEN}},
     .sniff = sniff,
     .says_colour = says_colour,
     .open_reader = png_reader_open,

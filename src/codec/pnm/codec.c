@@ -11,10 +11,6 @@ static bool says_colour(Source *source, bool *colour, Error *error) {
 const Codec pnm_codec = {
     .name = "PNM",
     .keywords = {"pgm"},
-    .extensions = {{".pgm", EXTENSION_WRITTEN},
-                   {".pnm", EXTENSION_WRITTEN},
-                   {".ppm", EXTENSION_REPLACED},
-                   {".pbm", EXTENSION_REPLACED}},
     .sniff = pnm_starts,
     .says_colour = says_colour,
     .open_reader = pnm_reader_open,

@@ -22,7 +22,6 @@ static bool says_colour(Source *source, bool *colour, Error *error) {
 const Codec tiff_codec = {
     .name = "TIFF",
     .keywords = {"tiff", "tif"},
-    .extensions = {{".tif", EXTENSION_WRITTEN}, {".tiff", EXTENSION_WRITTEN}},
     .sniff = sniff,
     .says_colour = says_colour,
 #ifdef CUGRAY_LACKS_TIFF

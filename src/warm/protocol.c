@@ -1,10 +1,14 @@
-#include "warm/link.h"
+#include "warm/protocol.h"
 
 #include "base/timings.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <poll.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 // Far more than a busy machine or a slow GPU needs, since running out of time retires the helper.
@@ -83,4 +87,33 @@ bool link_finish(Link *link) {
     while ((count = recv(link->fd, &(uint8_t){0}, 1, 0)) < 0 && await(link, count, POLLIN)) {
     }
     return count == 0;
+}
+
+// Linux 5.14's, which older C libraries do not name.
+enum { POPULATE_WRITE = 23 };
+
+bool region_attach(Region *region, int id, size_t size) {
+    assert(!region->data);
+    void *data = shmat(id, NULL, 0);
+    if ((intptr_t)data == -1)
+        return false;
+    *region = (Region){data, size, id};
+    // One call costs less than a fault for each page. Without it, the faults do the same.
+    madvise(data, size, POPULATE_WRITE);
+    return true;
+}
+
+bool region_create(Region *region, size_t size) {
+    int id = shmget(IPC_PRIVATE, size, IPC_CREAT | S_IRUSR | S_IWUSR);
+    if (id < 0)
+        return false;
+    bool attached = region_attach(region, id, size);
+    shmctl(id, IPC_RMID, NULL); // on Linux it can still be attached, until its last user has gone
+    return attached;
+}
+
+void region_detach(Region *region) {
+    if (region->data)
+        shmdt(region->data);
+    *region = (Region){0};
 }
