@@ -1,8 +1,8 @@
 // What each format provides: a Codec, which opens Readers and Writers. table.h lists the codecs.
 //
 // A picture passes from one to the other in bands of rows, several at once on
-// different threads. Steps marked "in order" are called for one band at a time, top to bottom; the others
-// must change nothing but their band. A step that a codec does not need is NULL.
+// different threads. Functions marked "in order" are called for one band at a time, top to bottom; the others
+// must change nothing but their band. One that a codec does not need is NULL.
 #pragma once
 
 #include "base/error.h"
@@ -28,7 +28,7 @@ typedef struct Reader Reader;
 typedef struct {
     // Before `start`, for a frame that `stores_gray`: makes `shape` gray, and the rows that gray.
     void (*keep_to_stored_gray)(Reader *);
-    bool (*start)(Reader *, Error *);           // the first step that may take much time or memory
+    bool (*start)(Reader *, Error *);           // the first that may take much time or memory
     bool (*fetch)(Reader *, Band *, Error *);   // in order
     bool (*restore)(Reader *, Band *, Error *); // in order
     bool (*expand)(Reader *, Band *, Error *);
@@ -41,13 +41,13 @@ typedef struct {
 // The first member of each reader's own struct.
 struct Reader {
     const ReaderOps *ops;
-    Warnings *warnings; // the caller's; only steps that run one at a time may add to them
+    Warnings *warnings; // the caller's; only functions that run one at a time may add to them
 
     // These describe the current frame.
     Picture shape; // of the rows that it delivers
     Metadata metadata;
     bool stores_gray;     // the file holds this picture in BT.601 gray, at full size
-    bool in_memory;       // once started it has all the rows, so no step of its own limits the threads
+    bool in_memory;       // once started it has all the rows, so nothing of its own limits the threads
     size_t held_bytes;    // roughly what `start` allocates
     uint32_t packed_bits; // 1, 2 or 4 if it is stored as gray of that depth without alpha, else 0
     Inks inks;
@@ -112,7 +112,7 @@ void writer_close(Writer *writer);
 // For codecs: allocate their own struct, zeroed, and store it in `*reader` or `*writer`.
 void *reader_new(size_t size, const ReaderOps *ops, const ReaderSetup *setup, Reader **reader);
 void *writer_new(size_t size, const WriterOps *ops, Writer **writer);
-// An `expand` step that takes the band from `whole`.
+// An `expand` that takes the band from `whole`.
 bool reader_view_whole(Reader *reader, Band *band, Error *error);
 
 // Writes the gray that a file stores to a file of the same format, without computing a pixel. These take a

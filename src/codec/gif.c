@@ -105,7 +105,7 @@ static bool skip_frame(GifReader *reader, Error *error) {
 }
 
 static bool start(Reader *base, Error *error) {
-    static const struct { int first, step; } passes[] = {{0, 1}, {0, 8}, {4, 8}, {2, 4}, {1, 2}};
+    static const struct { int first, spacing; } passes[] = {{0, 1}, {0, 8}, {4, 8}, {2, 4}, {1, 2}};
     GifReader *reader = (GifReader *)base;
     const GifImageDesc *frame = &reader->frame;
     reader->position = reader->frame_at;
@@ -113,7 +113,7 @@ static bool start(Reader *base, Error *error) {
         !buffer_reserve(&reader->indices, (size_t)frame->Width * (size_t)frame->Height, error))
         return false;
     for (size_t pass = frame->Interlace; pass < (frame->Interlace ? COUNT_OF(passes) : 1); pass++)
-        for (int y = passes[pass].first; y < frame->Height; y += passes[pass].step)
+        for (int y = passes[pass].first; y < frame->Height; y += passes[pass].spacing)
             if (!check(reader,
                        giflib.DGifGetLine(reader->gif,
                                           reader->indices.data + (size_t)y * (size_t)frame->Width,

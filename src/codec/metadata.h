@@ -44,6 +44,13 @@ bool metadata_admit(Metadata *metadata, size_t size);
 bool metadata_take_profile(Metadata *metadata, Span profile, Error *error);
 bool metadata_take_xmp(Metadata *metadata, Span packet, Error *error);
 
+typedef enum { UNPACKED, UNPACK_TOO_LARGE, UNPACK_DAMAGED } Unpacked;
+
+// Inflates untrusted metadata, whose size is not known beforehand.
+// Replaces what `into` holds; it is empty unless the result is UNPACKED. The work is in proportion to what
+// the stream holds, up to `limit`. Fails only for want of memory.
+bool unpack_zlib(Span stream, size_t limit, Buffer *into, Unpacked *result, Error *error);
+
 // Takes an input's EXIF block. A damaged one is no error: what can be trusted of it is kept.
 bool metadata_take_exif(Metadata *metadata, Span block, Error *error);
 

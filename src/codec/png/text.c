@@ -2,7 +2,6 @@
 
 #include "codec/photoshop.h"
 #include "codec/png/seal.h"
-#include "codec/unpack.h"
 
 #include <stdio.h>
 #include <strings.h>

@@ -3,7 +3,6 @@
 #include "codec/metadata.h"
 #include "codec/profile/library.h"
 #include "codec/profile/tone_curve.h"
-#include "codec/unpack.h"
 
 #include <errno.h>
 #include <pthread.h>

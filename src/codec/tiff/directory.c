@@ -1,5 +1,7 @@
 #include "codec/tiff/directory.h"
 
+#include <assert.h>
+
 enum {
     MAX_ENTRIES = 4096, // as in libtiff
     // Values that claim more than this have a wrong count, and do not show that the file was cut off.
@@ -23,6 +25,11 @@ static size_t word_bytes(const TiffFile *file) {
     return file->big_tiff ? 8 : 4;
 }
 
+// An entry is a tag (2 bytes), a type (2), a count (a word), and its values or their offset (a word).
+static size_t entry_bytes(const TiffFile *file) {
+    return 4 + 2 * word_bytes(file);
+}
+
 static bool view(const TiffFile *file, uint64_t at, size_t size, Span *bytes, Error *error) {
     if (at > file->size || size > file->size - at)
         return FAIL_CUT_SHORT(error);
@@ -42,37 +49,9 @@ bool tiff_file_open(TiffFile *file, Source *source, Error *error) {
     return true;
 }
 
-// `stored` lies at `at` in the file. False for an entry that cannot be used. `last_overrun` keeps the latest
-// start of values that run off the file's end.
-static bool parse_entry(const TiffFile *file, const uint8_t *stored, uint64_t at, TiffEntry *entry,
-                        uint64_t *last_overrun) {
-    size_t word = word_bytes(file);
-    *entry = (TiffEntry){.tag = (uint16_t)load(file, stored, 2),
-                         .type = (uint16_t)load(file, stored + 2, 2),
-                         .count = load(file, stored + 4, word)};
-    if (__builtin_mul_overflow(entry->count, tiff_type_bytes(entry->type), &entry->size) || entry->size == 0)
-        return false;
-    entry->at = entry->size <= word ? at + 4 + word : load(file, stored + 4 + word, word);
-    if (entry->at <= file->size && entry->size <= file->size - entry->at)
-        return true;
-    if (entry->at <= file->size + 1 && entry->size <= MAX_LIKELY_BYTES)
-        *last_overrun = MAX(*last_overrun, entry->at);
-    return false;
-}
-
-// Nothing follows the values at which a file was cut off. If something does, their count is wrong.
-static bool is_last_in_file(const TiffDirectory *directory, uint64_t directory_at, uint64_t at) {
-    uint64_t pixels =
-        tiff_integer(directory, TAG_STRIP_OFFSETS, 0, tiff_integer(directory, TAG_TILE_OFFSETS, 0, 0));
-    uint64_t last = MAX(directory_at, pixels < directory->file->size ? pixels : 0);
-    for (size_t k = 0; k < directory->count; k++)
-        last = MAX(last, directory->entries[k].at);
-    return at >= last;
-}
-
 bool tiff_directory_read(TiffDirectory *directory, const TiffFile *file, uint64_t at, Error *error) {
-    *directory = (TiffDirectory){.file = file, .storage = directory->storage};
-    size_t word = word_bytes(file), count_bytes = file->big_tiff ? 8 : 2, entry_bytes = 4 + 2 * word;
+    *directory = (TiffDirectory){.file = file, .storage = directory->storage, .at = at};
+    size_t word = word_bytes(file), count_bytes = file->big_tiff ? 8 : 2;
     Span bytes;
     if (!view(file, at, count_bytes, &bytes, error))
         return false;
@@ -80,17 +59,21 @@ bool tiff_directory_read(TiffDirectory *directory, const TiffFile *file, uint64_
     if (at < 2 * word || count > MAX_ENTRIES)
         return FAIL(error, "corrupt TIFF: a page's directory is not where the file says");
     at += count_bytes;
-    if (!view(file, at, count * entry_bytes + word, &bytes, error) ||
-        !buffer_reserve(&directory->storage, count * sizeof(TiffEntry), error))
+    size_t size = count * entry_bytes(file), present = MIN(size + word, file->size - at);
+    if (!view(file, at, present, &bytes, error))
         return false;
-    TiffEntry *entries = (TiffEntry *)(void *)directory->storage.data;
-    uint64_t last_overrun = 0;
-    for (size_t k = 0; k < count; k++)
-        directory->count += parse_entry(file, bytes.data + k * entry_bytes, at + k * entry_bytes,
-                                        &entries[directory->count], &last_overrun);
-    directory->entries = entries;
-    directory->next = load(file, bytes.data + count * entry_bytes, word);
-    directory->runs_off_the_end = last_overrun && is_last_in_file(directory, at, last_overrun);
+    // A view of a descriptor ends when the first value is read.
+    bool is_copied = file->source->fd >= 0;
+    directory->storage.size = 0;
+    if (is_copied && !buffer_append(&directory->storage, bytes.data, present, error))
+        return false;
+    directory->stored = is_copied ? directory->storage.data : bytes.data;
+    directory->count = present / entry_bytes(file);
+    directory->link_at = at + size;
+    assert(directory->count <= count);
+    if (present < size + word)
+        return FAIL_CUT_SHORT(error);
+    directory->next = load(file, bytes.data + size, word);
     return true;
 }
 
@@ -99,23 +82,68 @@ void tiff_directory_free(TiffDirectory *directory) {
     *directory = (TiffDirectory){0};
 }
 
-const TiffEntry *tiff_find(const TiffDirectory *directory, uint32_t tag) {
+// The bytes that an entry's values claim; 0 if they are beyond counting.
+static uint64_t claimed_bytes(const TiffEntry *entry) {
+    uint64_t size;
+    return __builtin_mul_overflow(entry->count, tiff_type_bytes(entry->type), &size) ? 0 : size;
+}
+
+TiffEntry tiff_entry(const TiffDirectory *directory, size_t number) {
+    assert(number < directory->count);
+    const TiffFile *file = directory->file;
+    size_t word = word_bytes(file), offset = number * entry_bytes(file);
+    const uint8_t *stored = directory->stored + offset;
+    TiffEntry entry = {.tag = (uint16_t)load(file, stored, 2),
+                       .type = (uint16_t)load(file, stored + 2, 2),
+                       .count = load(file, stored + 4, word),
+                       .place = directory->at + (file->big_tiff ? 8 : 2) + offset};
+    uint64_t size = claimed_bytes(&entry);
+    entry.at = size <= word ? entry.place + 4 + word : load(file, stored + 4 + word, word);
+    entry.size = entry.at <= file->size && size <= file->size - entry.at ? size : 0;
+    return entry;
+}
+
+bool tiff_runs_off_the_end(const TiffDirectory *directory) {
+    uint64_t file_size = directory->file->size;
+    uint64_t pixels =
+        tiff_integer(directory, TAG_STRIP_OFFSETS, 0, tiff_integer(directory, TAG_TILE_OFFSETS, 0, 0));
+    uint64_t last_sound = MAX(directory->at + 1, pixels < file_size ? pixels : 0), last_overrun = 0;
+    for (size_t k = 0; k < directory->count; k++) {
+        TiffEntry entry = tiff_entry(directory, k);
+        uint64_t claimed = claimed_bytes(&entry);
+        if (entry.size > 0)
+            last_sound = MAX(last_sound, entry.at);
+        else if (claimed > 0 && claimed <= MAX_LIKELY_BYTES && entry.at <= file_size + 1)
+            last_overrun = MAX(last_overrun, entry.at);
+    }
+    // Nothing follows the values at which a file was cut off. If something does, their count is wrong.
+    return last_overrun >= last_sound;
+}
+
+TiffEntry tiff_find(const TiffDirectory *directory, uint32_t tag) {
+    const TiffFile *file = directory->file;
     for (size_t k = 0; k < directory->count; k++)
-        if (directory->entries[k].tag == tag)
-            return &directory->entries[k];
-    return NULL;
+        if (load(file, directory->stored + k * entry_bytes(file), 2) == tag)
+            return tiff_entry(directory, k);
+    return (TiffEntry){0};
 }
 
 uint64_t tiff_integer(const TiffDirectory *directory, uint32_t tag, uint64_t index, uint64_t otherwise) {
-    const TiffEntry *entry = tiff_find(directory, tag);
-    if (!entry)
-        return otherwise;
-    size_t bytes = entry->type == TYPE_RATIONAL ? 4 : tiff_type_bytes(entry->type);
+    TiffEntry entry = tiff_find(directory, tag);
+    size_t bytes = entry.type == TYPE_RATIONAL ? 4 : tiff_type_bytes(entry.type);
     Span value;
-    if (bytes == 0 || index >= entry->size / bytes ||
-        !view(directory->file, entry->at + index * bytes, bytes, &value, &(Error){0}))
+    if (bytes == 0 || index >= entry.size / bytes ||
+        !view(directory->file, entry.at + index * bytes, bytes, &value, &(Error){0}))
         return otherwise;
     return load(directory->file, value.data, bytes);
+}
+
+double tiff_number(const TiffDirectory *directory, uint32_t tag) {
+    uint32_t type = tiff_find(directory, tag).type;
+    if (type < TYPE_SHORT || type > TYPE_RATIONAL)
+        return 0;
+    uint64_t divisor = type == TYPE_RATIONAL ? tiff_integer(directory, tag, 1, 0) : 1;
+    return divisor ? (double)tiff_integer(directory, tag, 0, 0) / (double)divisor : 0;
 }
 
 bool tiff_values(const TiffDirectory *directory, const TiffEntry *entry, Buffer *values, Error *error) {

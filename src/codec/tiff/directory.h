@@ -1,5 +1,5 @@
 // Reads the directories of an untrusted TIFF file or EXIF block. libtiff shows only the tags that it knows,
-// of one page at a time; this finds the pages, and copies whatever describes them.
+// of one page at a time; with this, the pages are found and whatever describes them is copied or edited.
 #pragma once
 
 #include "io/source.h"
@@ -26,10 +26,14 @@ enum {
     TAG_TILE_OFFSETS = 324,
     TAG_SUBDIRECTORIES = 330,
     TAG_EXTRA_SAMPLES = 338,
+    TAG_THUMBNAIL_OFFSET = 513,
+    TAG_THUMBNAIL_BYTES = 514,
     TAG_XMP = 700,
     TAG_EXIF = 34665,
     TAG_PROFILE = 34675,
     TAG_GPS = 34853,
+    TAG_EXIF_WIDTH = 40962,
+    TAG_EXIF_HEIGHT = 40963,
     TAG_INTEROPERABILITY = 40965,
 };
 
@@ -58,28 +62,44 @@ typedef struct {
 // Takes all of a pipe, since directories may lie anywhere.
 bool tiff_file_open(TiffFile *file, Source *source, Error *error);
 
+// All zeros is an entry that is not there.
 typedef struct {
     uint16_t tag, type;
     uint64_t count;
-    uint64_t at, size; // of its values, which lie within the file
+    uint64_t place; // of the entry itself
+    uint64_t at;    // of its values
+    uint64_t size;  // of its values; 0 if their type is unknown or they do not lie within the file
 } TiffEntry;
 
 // All zeros is an empty one, which may be read into again and again.
 typedef struct {
     const TiffFile *file;
+    const uint8_t *stored; // `count` entries: a copy in `storage`, or the file's own if that is in memory
     Buffer storage;
-    const TiffEntry *entries; // less those of an unknown type, or whose values are not there
     size_t count;
+    uint64_t at;      // where the file has its count
+    uint64_t link_at; // where the file has `next`, which is after the entries; 0 if there is no directory
     uint64_t next;
-    bool runs_off_the_end; // some entry's values do, as when the file has been cut off
 } TiffDirectory;
 
+// Of a directory that is cut short, the whole entries can be used in spite of the failure. For a file in
+// memory nothing is allocated, so that nothing need be freed.
 bool tiff_directory_read(TiffDirectory *directory, const TiffFile *file, uint64_t at, Error *error);
 void tiff_directory_free(TiffDirectory *directory);
+// Whether the values of some entry run off the file's end, as they do when the file has been cut off.
+bool tiff_runs_off_the_end(const TiffDirectory *directory);
 
-// NULL if it is not there.
-const TiffEntry *tiff_find(const TiffDirectory *directory, uint32_t tag);
+TiffEntry tiff_entry(const TiffDirectory *directory, size_t number);
+// The first entry with this tag.
+TiffEntry tiff_find(const TiffDirectory *directory, uint32_t tag);
+
+static inline bool tiff_has(const TiffDirectory *directory, uint32_t tag) {
+    return tiff_find(directory, tag).size > 0;
+}
+
 // Number `index` of the tag's integers, where a rational counts as two; `otherwise` if there is none.
 uint64_t tiff_integer(const TiffDirectory *directory, uint32_t tag, uint64_t index, uint64_t otherwise);
+// A SHORT, LONG or RATIONAL; 0 if there is none.
+double tiff_number(const TiffDirectory *directory, uint32_t tag);
 // Replaces `values` by the entry's bytes, as they are stored.
 bool tiff_values(const TiffDirectory *directory, const TiffEntry *entry, Buffer *values, Error *error);

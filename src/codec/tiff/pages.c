@@ -23,7 +23,7 @@ static bool holds_sensor_data(const TiffDirectory *directory) {
     uint64_t photometric = tiff_integer(directory, TAG_PHOTOMETRIC, 0, 0);
     uint64_t compression = tiff_integer(directory, TAG_COMPRESSION, 0, 0);
     bool raw =
-        photometric == FILTER_ARRAY || photometric == LINEAR_RAW || tiff_find(directory, TAG_DNG_VERSION);
+        photometric == FILTER_ARRAY || photometric == LINEAR_RAW || tiff_has(directory, TAG_DNG_VERSION);
     for (size_t k = 0; k < COUNT_OF(raw_compressions); k++)
         raw |= compression == raw_compressions[k];
     return raw;
@@ -36,7 +36,7 @@ static bool is_preview(const TiffDirectory *directory) {
     for (uint64_t k = 0, at;
          !raw && k < MAX_SUBDIRECTORIES && (at = tiff_integer(directory, TAG_SUBDIRECTORIES, k, 0)); k++)
         raw = tiff_directory_read(&below, directory->file, at, &(Error){0}) &&
-              (holds_sensor_data(&below) || tiff_find(&below, TAG_CFA_PATTERN) ||
+              (holds_sensor_data(&below) || tiff_has(&below, TAG_CFA_PATTERN) ||
                (!is_page(directory) && is_page(&below)));
     tiff_directory_free(&below);
     return raw;
@@ -45,9 +45,9 @@ static bool is_preview(const TiffDirectory *directory) {
 // ImageJ can write a stack as one directory, with the further slices straight after the first. A slice that
 // has been saved by itself may have the same description, but not the bytes.
 static bool check_for_hidden_slices(const TiffFile *file, const TiffDirectory *only, Error *error) {
-    const TiffEntry *entry = tiff_find(only, TAG_DESCRIPTION);
+    TiffEntry entry = tiff_find(only, TAG_DESCRIPTION);
     char text[64] = "";
-    if (entry && !source_read(file->source, entry->at, text, MIN(entry->size, sizeof text - 1), error))
+    if (entry.size > 0 && !source_read(file->source, entry.at, text, MIN(entry.size, sizeof text - 1), error))
         return false;
     const char *count = strncmp(text, "ImageJ=", 7) == 0 ? strstr(text, "\nimages=") : NULL;
     uint64_t slices = count ? strtoull(count + 8, NULL, 10) : 0,
@@ -61,7 +61,7 @@ static bool check_for_hidden_slices(const TiffFile *file, const TiffDirectory *o
 // Photoshop keeps layers in a tag. Other programs keep them, or further pictures, in directories below.
 static const char *find_extras(const TiffDirectory *directory) {
     enum { TAG_PHOTOSHOP_LAYERS = 37724, MAX_SEARCHED = 64 }; // no pyramid has so many reduced copies
-    if (tiff_find(directory, TAG_PHOTOSHOP_LAYERS))
+    if (tiff_has(directory, TAG_PHOTOSHOP_LAYERS))
         return "its layers";
     if (tiff_integer(directory, TAG_SUBFILE_TYPE, 0, 0) & MASK)
         return "its transparency mask";
@@ -82,19 +82,19 @@ static bool add_page(TiffPages *pages, const TiffDirectory *directory, uint64_t 
 }
 
 static bool follow_chain(const TiffFile *file, TiffDirectory *directory, TiffPages *pages, Error *error) {
-    // A loop comes back to the mark, which moves on after 1, 2, 4 and so on steps.
+    // A loop comes back to the mark, which moves on after 1, 2, 4 and so on links.
     uint64_t at = file->first_directory, mark = 0;
-    for (uint64_t steps = 1; at != 0; steps++, at = directory->next) {
+    for (uint64_t links = 1; at != 0; links++, at = directory->next) {
         if (at == mark)
             return FAIL(error, "corrupt TIFF: its pages form a loop");
-        mark = steps & (steps - 1) ? mark : at;
+        mark = links & (links - 1) ? mark : at;
         if (!tiff_directory_read(directory, file, at, error))
             return false;
         if (holds_sensor_data(directory) || is_preview(directory))
             return FAIL_REFUSED(
                 error, ADVICE_NONE,
                 "a camera raw file (DNG, CR2, NEF or the like) is not supported; develop it first");
-        if (directory->runs_off_the_end)
+        if (tiff_runs_off_the_end(directory))
             return FAIL_CUT_SHORT(error);
         if (!pages->extras)
             pages->extras = find_extras(directory);

@@ -1,11 +1,13 @@
 // Reads a TIFF's pages with libtiff, holding one strip or one row of tiles at a time.
 #include "codec/joined.h"
-#include "codec/tiff/checksum.h"
+#include "codec/tiff/layout.h"
 #include "codec/tiff/pages.h"
 #include "codec/tiff/tags.h"
 #include "codec/tiff/tiff.h"
 
 #include <assert.h>
+#include <isa-l/igzip_lib.h>
+#include <libdeflate.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -20,6 +22,108 @@ typedef struct {
     uint32_t slab_start, slab_end; // the rows that `slab` holds, plane after plane
     uint32_t adler;                // of a Deflate strip that is decoded by the row, so far
 } TiffReader;
+
+// libtiff stops inflating once it has the bytes that it wants. Damage often makes a stream give more, and
+// then its Adler-32 goes unread. So Deflate is checked here.
+enum {
+    PIECE_BYTES = 16 << 10,
+    SPARE_BYTES = 256 << 10, // a stream may give this and twice its due, since some writers pad the rows
+};
+
+typedef struct {
+    struct inflate_state state;
+    uint8_t in[PIECE_BYTES], out[4 * PIECE_BYTES];
+} Inflation;
+
+// Bytes `at` to `at + size` of a row, as they went into the stream.
+static void restore_stored(const TiffLayout *layout, bool swaps, const uint8_t *restrict row, size_t at,
+                           size_t size, uint8_t *restrict out) {
+    const TiffSamples *samples = &layout->samples;
+    size_t pixel = samples->samples / samples->planes * samples->bits / 8;
+    size_t plain = layout->has_predictor ? MIN(pixel - MIN(at, pixel), size) : size;
+    memcpy(out, row + at, plain);
+    if (samples->bits != 16) {
+        for (size_t k = plain; k < size; k++)
+            out[k] = row[at + k] - row[at + k - pixel];
+        return;
+    }
+    for (size_t k = plain; k < size; k += 2) {
+        uint16_t value, left;
+        memcpy(&value, row + at + k, 2);
+        memcpy(&left, row + at + k - pixel, 2);
+        value -= left;
+        memcpy(out + k, &value, 2);
+    }
+    for (size_t k = 0; swaps && k < size; k += 2)
+        store_be16(out + k, __builtin_bswap16(load_be16(out + k)));
+}
+
+// Continues `adler`, which starts at 1, over rows that libtiff has decoded, in the form they were stored in.
+static uint32_t sum_rows(TIFF *tiff, const TiffLayout *layout, uint32_t adler, Span decoded) {
+    size_t row_bytes = layout->tile_width ? layout->tile_row_bytes : layout->samples.row_bytes;
+    bool swaps = libtiff.TIFFIsByteSwapped(tiff);
+    uint8_t piece[PIECE_BYTES];
+    for (size_t row = 0; row < decoded.size; row += row_bytes)
+        for (size_t at = 0, size; at < row_bytes; at += size) {
+            size = MIN(row_bytes - at, sizeof piece);
+            restore_stored(layout, swaps, decoded.data + row, at, size, piece);
+            adler = libdeflate_adler32(adler, piece, size);
+        }
+    return adler;
+}
+
+static bool inflate_to_end(const TiffHandle *handle, const TiffLayout *layout, uint64_t at, uint64_t size,
+                           Inflation *work, Error *error) {
+    TIFF *tiff = handle->tiff;
+    uint64_t due = layout->tile_width ? libtiff.TIFFTileSize64(tiff) : libtiff.TIFFStripSize64(tiff);
+    struct inflate_state *state = &work->state;
+    isal_inflate_init(state);
+    state->crc_flag = ISAL_ZLIB;
+    for (uint64_t given = 0; given <= 2 * due + SPARE_BYTES; given += sizeof work->out - state->avail_out) {
+        if (state->avail_in == 0) {
+            state->next_in = work->in;
+            state->avail_in = (uint32_t)MIN(size, sizeof work->in);
+            if (!source_read(handle->source, at, work->in, state->avail_in, error))
+                return false;
+            if (layout->reverses_bits)
+                libtiff.TIFFReverseBits(work->in, state->avail_in);
+            at += state->avail_in;
+            size -= state->avail_in;
+        }
+        state->next_out = work->out;
+        state->avail_out = sizeof work->out;
+        if (isal_inflate(state) != ISAL_DECOMP_OK)
+            break;
+        if (state->block_state == ISAL_BLOCK_FINISH)
+            return true;
+        if (size == 0 && state->avail_out > 0)
+            break;
+    }
+    return FAIL(error, "corrupt TIFF data (a %s does not end with the right checksum)",
+                layout->tile_width ? "tile" : "strip");
+}
+
+// The quick way. False proves no damage, since the stream may hold more rows, or have padding after it.
+static bool ends_with_sum(const TiffHandle *handle, uint32_t number, uint32_t adler) {
+    uint64_t end = libtiff.TIFFGetStrileOffset(handle->tiff, number) +
+                   libtiff.TIFFGetStrileByteCount(handle->tiff, number);
+    uint8_t stated[4];
+    return end >= sizeof stated && end <= handle->size &&
+           source_read(handle->source, end - sizeof stated, stated, sizeof stated, &(Error){0}) &&
+           load_be32(stated) == adler;
+}
+
+// The sure way: inflates the strip or tile to its end.
+static bool check_stream(const TiffHandle *handle, const TiffLayout *layout, uint32_t number, Error *error) {
+    uint64_t at = libtiff.TIFFGetStrileOffset(handle->tiff, number),
+             size = libtiff.TIFFGetStrileByteCount(handle->tiff, number);
+    if (at > handle->size || size > handle->size - at)
+        return FAIL_CUT_SHORT(error);
+    Inflation *work = malloc(sizeof *work);
+    bool is_sound = work ? inflate_to_end(handle, layout, at, size, work, error) : FAIL_MEMORY(error);
+    free(work);
+    return is_sound;
+}
 
 static uint8_t *slab_row(const TiffReader *reader, uint32_t plane, uint32_t y) {
     const TiffLayout *layout = &reader->layout;
@@ -43,11 +147,11 @@ static bool decode_piece(const TiffReader *reader, uint32_t number, uint8_t *int
     if (!read_piece(reader, number, into, size, error))
         return false;
     if (!layout->is_deflated ||
-        tiff_ends_with_sum(handle, number, tiff_sum_rows(handle->tiff, layout, 1, (Span){into, size})))
+        ends_with_sum(handle, number, sum_rows(handle->tiff, layout, 1, (Span){into, size})))
         return true;
     // Of a sound stream that holds more rows, libdeflate leaves out some that are wanted. zlib does not.
     libtiff.TIFFSetField(handle->tiff, TIFFTAG_DEFLATE_SUBCODEC, DEFLATE_SUBCODEC_ZLIB);
-    return tiff_check_stream(handle, layout, number, error) && read_piece(reader, number, into, size, error);
+    return check_stream(handle, layout, number, error) && read_piece(reader, number, into, size, error);
 }
 
 static bool decode_strip(const TiffReader *reader, uint32_t plane, Error *error) {
@@ -98,11 +202,11 @@ static bool decode_row(TiffReader *reader, Error *error) {
         return false;
     if (!layout->is_deflated)
         return true;
-    reader->adler = tiff_sum_rows(handle->tiff, layout, y % layout->strip_rows ? reader->adler : 1,
-                                  (Span){reader->slab.data, layout->samples.row_bytes});
+    reader->adler = sum_rows(handle->tiff, layout, y % layout->strip_rows ? reader->adler : 1,
+                             (Span){reader->slab.data, layout->samples.row_bytes});
     bool ends_strip = (y + 1) % layout->strip_rows == 0 || y + 1 == layout->height;
-    return !ends_strip || tiff_ends_with_sum(handle, strip, reader->adler) ||
-           tiff_check_stream(handle, layout, strip, error);
+    return !ends_strip || ends_with_sum(handle, strip, reader->adler) ||
+           check_stream(handle, layout, strip, error);
 }
 
 static bool decode_plane(TiffReader *reader, uint32_t plane, Error *error) {
@@ -173,7 +277,7 @@ static bool check_pieces(const TiffReader *reader, Error *error) {
                         layout->tile_width ? "tile" : "strip", number);
     // The RGBA interface never shows a strip or tile as it was stored.
     for (uint32_t number = 0; layout->is_deflated && layout->slab == SLAB_RGBA && number < count; number++)
-        if (!tiff_check_stream(&reader->handle, layout, number, error))
+        if (!check_stream(&reader->handle, layout, number, error))
             return false;
     return true;
 }

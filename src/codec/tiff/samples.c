@@ -19,13 +19,13 @@ ALWAYS_INLINE uint32_t stored_sample(const uint8_t *row, size_t index, uint32_t 
     return window >> (7 - last % 8) & ((1U << bits) - 1);
 }
 
-// Scales `count` samples to the full range, and puts them `step` samples apart.
-ALWAYS_INLINE void scale_samples(const uint8_t *restrict row, size_t count, uint32_t bits, size_t step,
+// Scales `count` samples to the full range, and puts them `spacing` samples apart.
+ALWAYS_INLINE void scale_samples(const uint8_t *restrict row, size_t count, uint32_t bits, size_t spacing,
                                  uint8_t *restrict out) {
     uint32_t bytes = bits > 8 ? 2 : 1, top = (1U << bits) - 1, max = bits > 8 ? 65535 : 255;
     for (size_t k = 0; k < count; k++) {
         uint32_t value = stored_sample(row, k, bits);
-        store_sample(out, k * step, bytes, top == max ? value : (value * max + top / 2) / top);
+        store_sample(out, k * spacing, bytes, top == max ? value : (value * max + top / 2) / top);
     }
 }
 
@@ -36,45 +36,46 @@ static void spread_bits(const uint8_t *row, size_t count, uint8_t *out) {
     scale_samples(row + count / 8, count % 8, 1, 1, out + count / 8 * 8);
 }
 
-static void unpack_plane(const uint8_t *row, size_t count, uint32_t bits, size_t step, uint8_t *out) {
-    if (bits == 1 && step == 1)
+static void unpack_plane(const uint8_t *row, size_t count, uint32_t bits, size_t spacing, uint8_t *out) {
+    if (bits == 1 && spacing == 1)
         spread_bits(row, count, out);
-    else if (bits == 16 && step == 1)
+    else if (bits == 16 && spacing == 1)
         scale_samples(row, count, 16, 1, out);
-    else if (bits == 8 && step == 1)
+    else if (bits == 8 && spacing == 1)
         memcpy(out, row, count);
     else if (bits == 8)
-        scale_samples(row, count, 8, step, out);
+        scale_samples(row, count, 8, spacing, out);
     else
-        scale_samples(row, count, bits, step, out);
+        scale_samples(row, count, bits, spacing, out);
 }
 
 static void look_up(const TiffSamples *samples, const uint8_t *row, size_t plane_bytes, const Picture *pixels,
                     uint8_t *out) {
     PixelFormat format = pixels->format;
-    uint32_t bits = samples->bits, top = (1U << bits) - 1, step = samples->samples / samples->planes;
+    uint32_t bits = samples->bits, top = (1U << bits) - 1, spacing = samples->samples / samples->planes;
     const uint8_t *alphas = samples->planes > 1 ? row + plane_bytes : row;
     for (size_t x = 0; x < pixels->width; x++, out += pixel_bytes(format)) {
-        uint32_t index = stored_sample(row, x * step, bits);
+        uint32_t index = stored_sample(row, x * spacing, bits);
         for (size_t k = 0; k < 3; k++)
             store_sample(out, k, format.sample_bytes, samples->palette[k][index] >> samples->palette_shift);
         if (samples->alpha)
-            store_sample(out, 3, format.sample_bytes,
-                         (stored_sample(alphas, x * step + step - 1, bits) * sample_max(format) + top / 2) /
-                             top);
+            store_sample(
+                out, 3, format.sample_bytes,
+                (stored_sample(alphas, x * spacing + spacing - 1, bits) * sample_max(format) + top / 2) /
+                    top);
     }
 }
 
 static void invert_gray(uint8_t *row, size_t width, PixelFormat format) {
-    size_t step = pixel_bytes(format), bytes = format.sample_bytes;
+    size_t spacing = pixel_bytes(format), bytes = format.sample_bytes;
     if (!has_alpha(format)) {
-        for (size_t at = 0; at < width * step; at++)
+        for (size_t at = 0; at < width * spacing; at++)
             row[at] ^= 255;
         return;
     }
     for (size_t x = 0; x < width; x++)
         for (size_t k = 0; k < bytes; k++)
-            row[x * step + k] ^= 255;
+            row[x * spacing + k] ^= 255;
 }
 
 static void ycbcr_to_rgb(const TiffSamples *samples, uint8_t *row, size_t width, PixelFormat format) {

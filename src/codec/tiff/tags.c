@@ -45,7 +45,7 @@ static bool describes_layout(const TiffEntry *entry, Span values) {
 static bool copy_entry(const TiffDirectory *from, const TiffEntry *entry, TiffFields *to, Metadata *ledger,
                        Error *error) {
     enum { TAG_IPTC = 33723 }; // bytes, though it is often typed as LONGs
-    if (entry->type > TYPE_DOUBLE || !metadata_admit(ledger, entry->size))
+    if (entry->size == 0 || entry->type > TYPE_DOUBLE || !metadata_admit(ledger, entry->size))
         return true;
     Buffer values = {0};
     bool copied = tiff_values(from, entry, &values, error);
@@ -66,9 +66,10 @@ static bool copy_directory(const TiffDirectory *from, uint32_t tag, TiffFields *
     TiffFields fields = {.builder = to->builder};
     bool copied = true;
     if (at != 0 && tiff_directory_read(&child, from->file, at, &(Error){0})) {
-        for (size_t k = 0; copied && k < child.count; k++)
-            copied = child.entries[k].tag == TAG_INTEROPERABILITY ||
-                     copy_entry(&child, &child.entries[k], &fields, ledger, error);
+        for (size_t k = 0; copied && k < child.count; k++) {
+            TiffEntry entry = tiff_entry(&child, k);
+            copied = entry.tag == TAG_INTEROPERABILITY || copy_entry(&child, &entry, &fields, ledger, error);
+        }
         copied = copied &&
                  (tag != TAG_EXIF || copy_directory(&child, TAG_INTEROPERABILITY, &fields, ledger, error)) &&
                  tiff_add_directory(to, tag, &fields, error);
@@ -79,9 +80,11 @@ static bool copy_directory(const TiffDirectory *from, uint32_t tag, TiffFields *
 }
 
 static bool copy_descriptions(const TiffDirectory *from, TiffFields *to, Metadata *ledger, Error *error) {
-    for (size_t k = 0; k < from->count; k++)
-        if (is_descriptive(from->entries[k].tag) && !copy_entry(from, &from->entries[k], to, ledger, error))
+    for (size_t k = 0; k < from->count; k++) {
+        TiffEntry entry = tiff_entry(from, k);
+        if (is_descriptive(entry.tag) && !copy_entry(from, &entry, to, ledger, error))
             return false;
+    }
     return copy_directory(from, TAG_EXIF, to, ledger, error) &&
            copy_directory(from, TAG_GPS, to, ledger, error);
 }
@@ -109,30 +112,21 @@ static bool read_exif(const TiffDirectory *page, Metadata *metadata, Error *erro
 
 static bool read_bytes(const TiffDirectory *page, uint32_t tag, bool (*take)(Metadata *, Span, Error *),
                        Metadata *metadata, Error *error) {
-    const TiffEntry *entry = tiff_find(page, tag);
-    if (!entry)
+    TiffEntry entry = tiff_find(page, tag);
+    if (entry.size == 0)
         return true;
-    if (entry->size > MAX_METADATA_BYTES) {
+    if (entry.size > MAX_METADATA_BYTES) {
         metadata->over_limit = true;
         return true;
     }
     Buffer values = {0};
-    bool read = tiff_values(page, entry, &values, error) && take(metadata, buffer_span(&values), error);
+    bool read = tiff_values(page, &entry, &values, error) && take(metadata, buffer_span(&values), error);
     buffer_free(&values);
     return read;
 }
 
-// 0 if it is not stated.
-static double read_density(const TiffDirectory *page, uint32_t tag) {
-    const TiffEntry *entry = tiff_find(page, tag);
-    if (!entry || entry->type < TYPE_SHORT || entry->type > TYPE_RATIONAL)
-        return 0;
-    uint64_t divisor = entry->type == TYPE_RATIONAL ? tiff_integer(page, tag, 1, 0) : 1;
-    return divisor ? (double)tiff_integer(page, tag, 0, 0) / (double)divisor : 0;
-}
-
 static Resolution read_resolution(const TiffDirectory *page) {
-    double x = read_density(page, TAG_X_RESOLUTION), y = read_density(page, TAG_Y_RESOLUTION);
+    double x = tiff_number(page, TAG_X_RESOLUTION), y = tiff_number(page, TAG_Y_RESOLUTION);
     uint64_t stated = tiff_integer(page, TAG_RESOLUTION_UNIT, 0, TIFF_INCH);
     Unit unit = stated == TIFF_INCH ? UNIT_INCH : stated == TIFF_CENTIMETRE ? UNIT_CENTIMETRE : UNIT_NONE;
     // A microscope's scale is stated here too, so a fraction keeps as many digits as fit.
@@ -149,8 +143,8 @@ static Resolution read_resolution(const TiffDirectory *page) {
 
 static bool has_place_on_map(const TiffDirectory *page) {
     enum { TAG_TIE_POINTS = 33922, TAG_TRANSFORMATION = 34264, TAG_GEO_KEYS = 34735, TAG_RPC = 50844 };
-    return tiff_find(page, TAG_TIE_POINTS) || tiff_find(page, TAG_TRANSFORMATION) ||
-           tiff_find(page, TAG_GEO_KEYS) || tiff_find(page, TAG_RPC);
+    return tiff_has(page, TAG_TIE_POINTS) || tiff_has(page, TAG_TRANSFORMATION) ||
+           tiff_has(page, TAG_GEO_KEYS) || tiff_has(page, TAG_RPC);
 }
 
 bool tiff_read_metadata(const TiffDirectory *page, Metadata *metadata, Warnings *warnings, Error *error) {

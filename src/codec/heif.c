@@ -1,9 +1,27 @@
 // HEIC and AVIF, by libheif, which is loaded on demand. The primary picture is decoded whole.
-#include "codec/heif/heif.h"
+#include "codec/codec.h"
 #include "codec/joined.h"
 #include "codec/loader.h"
 #include "pixel/premultiplied.h"
 
+// Whether the first box of an ISO media file lists a brand that begins with `start`.
+static bool has_brand(Span head, const char *start) {
+    for (size_t at = 8; span_has(head, 4, "ftyp", 4) && at < MIN(load_be32(head.data), head.size); at += 4)
+        if (span_has(head, at, start, strlen(start)))
+            return true;
+    return false;
+}
+
+static bool is_avif(Span head) {
+    return has_brand(head, "avif") || has_brand(head, "avis");
+}
+
+// AVIF files also carry HEIF's general brands.
+static bool is_heic(Span head) {
+    return !is_avif(head) && (has_brand(head, "hei") || has_brand(head, "hev") || has_brand(head, "mif1"));
+}
+
+#ifndef CUGRAY_LACKS_HEIF
 #include <libheif/heif.h>
 #include <stdio.h>
 
@@ -46,7 +64,7 @@ typedef struct {
 } HeifReader;
 
 // libde265 and dav1d print what they dislike about a file, and libheif has no setting for that. glibc lets a
-// program give `stderr` another stream; this one discards all.
+// program give `stderr` another stream; this one discards all. The stream that it was stays usable.
 static void mute_stderr(void) {
 #ifdef __GLIBC__
     FILE *muted = fopencookie(NULL, "w", (cookie_io_functions_t){0});
@@ -174,7 +192,7 @@ static bool check_whole(Span file, Warnings *warnings, Error *error) {
         if (size < 8 || size > file.size - at)
             break;
     }
-    if (!has_items && (heif_has_brand(file, "avis") || heif_has_brand(file, "msf1")))
+    if (!has_items && (has_brand(file, "avis") || has_brand(file, "msf1")))
         return FAIL_REFUSED(error, ADVICE_NONE,
                             "an animated HEIC or AVIF without a still picture is not supported");
     return true;
@@ -259,7 +277,7 @@ static bool describe(HeifReader *reader, Error *error) {
     return take_metadata(reader, error);
 }
 
-bool heif_reader_open(const ReaderSetup *setup, Reader **base, Error *error) {
+static bool open_reader(const ReaderSetup *setup, Reader **base, Error *error) {
     static const ReaderOps ops = {.start = start, .expand = expand, .release = release};
     HeifReader *reader = reader_new(sizeof *reader, &ops, setup, base);
     if (!reader)
@@ -269,8 +287,8 @@ bool heif_reader_open(const ReaderSetup *setup, Reader **base, Error *error) {
         return false;
     if (!load_libheif(error))
         return false;
-    reader->is_avif = heif_has_brand(file, "avi");
-    if (heif_has_brand(file, "avis") || heif_has_brand(file, "msf1"))
+    reader->is_avif = has_brand(file, "avi");
+    if (has_brand(file, "avis") || has_brand(file, "msf1"))
         warn(setup->warnings, WARNING_ANIMATED, ADVICE_NONE,
              "it is animated; only its primary picture was converted");
     reader->context = libheif.heif_context_alloc();
@@ -282,3 +300,11 @@ bool heif_reader_open(const ReaderSetup *setup, Reader **base, Error *error) {
                  error) &&
            describe(reader, error);
 }
+
+#define READING .open_reader = open_reader, .holds_file = true
+#else
+#define READING .lacks = "libheif-dev"
+#endif
+
+const Codec heic_codec = {.name = "HEIC", .sniff = is_heic, READING};
+const Codec avif_codec = {.name = "AVIF", .sniff = is_avif, READING};
