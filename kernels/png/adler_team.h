@@ -2,7 +2,7 @@
 // it, so the bytes can be taken in any order.
 #pragma once
 
-#include "codec/png/adler.h"
+#include "deflate/format.h"
 #include "team.h"
 
 typedef struct {

@@ -1,8 +1,7 @@
 // What the kernels that decode PNG work on. docs/gpu-png.md walks through them.
 #pragma once
 
-#include "codec/png/adler.h"
-#include "codec/png/zlib_header.h"
+#include "deflate/format.h"
 #include "pixel/formula.h"
 
 // A file is inflated either by one team, in PNG_INFLATE, or spread over many, in the five stages after it.

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "base/picture.h"
-#include "codec/png/chunk_layout.h"
-#include "codec/png/strip_code.h"
-#include "codec/png/strip_rules.h"
+#include "codec/png/format.h"
+#include "deflate/block_code.h"
 
 typedef enum { PNG_FILTER, PNG_CODE, PNG_DEFLATE, PNG_PACK, PNG_ENCODE_STAGE_COUNT } PngEncodeStage;
 

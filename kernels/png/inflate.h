@@ -5,8 +5,307 @@
 // `rows_bytes` before it is written, and every loop consumes input.
 #pragma once
 
-#include "png/inflate_header.h"
-#include "png/inflate_round.h"
+#include "png/inflate_codes.h"
+
+// Turns cells into bytes, a slice at a time. A thread owns one group of the slice. It follows each cell back
+// until it meets a literal or leaves the slice, where the bytes are in the output already. A team
+// that owns only a span of the output cannot know the bytes before that, and writes links to them.
+
+DEVICE Cell *cell_at(InflateShared *shared, uint32_t position) {
+    return &shared->ring.cells[position % RING_CELLS];
+}
+
+DEVICE Group *group_at(InflateShared *shared, uint32_t position) {
+    return &shared->ring.groups[position % RING_CELLS / GROUP_CELLS];
+}
+
+// Takes whole slices.
+DEVICE void clear_cells(InflateShared *shared, uint32_t from, uint32_t to) {
+    Group blank;
+    UNROLLED
+    for (uint32_t k = 0; k < GROUP_CELLS; k++)
+        blank.cells[k] = AS_BEFORE;
+    EACH_THREAD (thread) {
+        for (uint32_t slice = from; slice < to; slice += INFLATE_SLICE)
+            *group_at(shared, slice + thread * GROUP_CELLS) = blank;
+    }
+}
+
+DEVICE void fill_group(InflateShared *shared, uint32_t first) {
+    Group group = *group_at(shared, first);
+    UNROLLED
+    for (uint32_t k = 1; k < GROUP_CELLS; k++)
+        group.cells[k] = group.cells[k] == AS_BEFORE ? group.cells[k - 1] : group.cells[k];
+    *group_at(shared, first) = group;
+}
+
+// Where each cell of a group leads: to a literal, or to a match whose source is before the slice.
+typedef struct {
+    uint32_t sources[GROUP_CELLS], cells[GROUP_CELLS];
+} Followed;
+
+DEVICE Followed follow_group(InflateShared *shared, uint32_t slice, uint32_t first) {
+    Followed followed;
+    Group group = *group_at(shared, first);
+    UNROLLED
+    for (uint32_t k = 0; k < GROUP_CELLS; k++) {
+        uint32_t source = first + k, cell = group.cells[k];
+        while (cell > 255 && (source -= cell - 255) >= slice)
+            cell = *cell_at(shared, source);
+        followed.sources[k] = source;
+        followed.cells[k] = cell;
+    }
+    return followed;
+}
+
+// The output is read only after all eight have been followed, so that those loads overlap.
+DEVICE void store_bytes(const Followed *followed, uint8_t *output, uint32_t first) {
+    uint64_t bytes = 0;
+    UNROLLED
+    for (uint32_t k = 0; k < GROUP_CELLS; k++)
+        bytes |= (uint64_t)(followed->cells[k] > 255 ? output[followed->sources[k]] : followed->cells[k])
+                 << 8 * k;
+    store_64(output + first, bytes);
+}
+
+DEVICE void store_links(const Followed *followed, Link *links, uint32_t span_start, uint32_t first) {
+    LinkGroup group;
+    UNROLLED
+    for (uint32_t k = 0; k < GROUP_CELLS; k++) {
+        uint32_t source = followed->sources[k];
+        group.links[k] = followed->cells[k] > 255 ? 256 + source : followed->cells[k];
+        if (followed->cells[k] > 255 && source >= span_start)
+            group.links[k] = links[source];
+    }
+    *(LinkGroup *)(void *)(links + first) = group;
+}
+
+// The cells up to `written` are in the ring.
+DEVICE void flush_whole_slices(InflateShared *shared, const PngFile *file, Cursor *cursor, uint32_t written) {
+    uint8_t *output = file->rows;
+    Link *links = file->spread.links;
+    uint32_t from = cursor->flushed, to = written / INFLATE_SLICE * INFLATE_SLICE;
+    EACH_THREAD (thread) {
+        for (uint32_t slice = from; slice < to; slice += INFLATE_SLICE)
+            fill_group(shared, slice + thread * GROUP_CELLS);
+    }
+    for (uint32_t slice = from; slice < to; slice += INFLATE_SLICE) {
+        EACH_THREAD (thread) {
+            uint32_t first = slice + thread * GROUP_CELLS;
+            Followed followed = follow_group(shared, slice, first);
+            if (cursor->making == MAKE_BYTES)
+                store_bytes(&followed, output, first);
+            else
+                store_links(&followed, links, cursor->from, first);
+        }
+    }
+    clear_cells(shared, from, to);
+    cursor->flushed = to;
+}
+
+// How far cells may be written on the way to `goal` before the ring must be flushed.
+DEVICE uint32_t ring_limit(const Cursor *cursor, uint32_t goal) {
+    return MIN(goal, cursor->flushed + RING_CELLS);
+}
+
+// Outputs `count` bytes as they are, or zeros if `bytes` is NULL.
+DEVICE void put_plain_bytes(InflateShared *shared, const PngFile *file, Cursor *cursor, const uint8_t *bytes,
+                            uint32_t count) {
+    uint32_t first = cursor->produced, end = MIN(first + count, cursor->to);
+    cursor->produced += count;
+    for (uint32_t done = MAX(first, cursor->from); cursor->making != MAKE_COUNT && done < end;) {
+        uint32_t limit = ring_limit(cursor, end);
+        EACH_THREAD (thread) {
+            for (uint32_t position = done + thread; position < limit; position += TEAM)
+                *cell_at(shared, position) = bytes ? bytes[position - first] : 0;
+        }
+        flush_whole_slices(shared, file, cursor, limit);
+        done = limit;
+    }
+}
+
+// One round decodes all that is staged of a Huffman-coded block. A thread owns the tokens that start in its
+// segment. It cannot know where the first of them starts, so it guesses, and corrects itself by where its
+// neighbour ended. That settles quickly, since decoders that start apart soon fall into step.
+
+typedef struct {
+    Meaning meaning;
+    uint32_t bits;
+    uint32_t value; // a literal, a length or a distance
+} Symbol;
+
+// A match takes two calls, for its length and its distance. So threads at literals and threads in matches run
+// the same instructions, and a warp does not split.
+DEVICE Symbol read_symbol(const InflateShared *shared, uint32_t position, bool is_distance) {
+    uint32_t window = peek(shared, position);
+    const Entry *table = is_distance ? shared->distance_table : shared->litlen_table;
+    uint32_t mask = is_distance ? (1 << DISTANCE_LOOKUP_BITS) - 1 : (1 << LITLEN_LOOKUP_BITS) - 1;
+    Entry entry = table[window & mask];
+    if (!entry)
+        entry =
+            is_distance
+                ? decode_long_word(&shared->distance, shared->distance_table, DISTANCE_LOOKUP_BITS, window)
+                : decode_long_word(&shared->litlen, shared->litlen_table, LITLEN_LOOKUP_BITS, window);
+    Symbol symbol = {entry_meaning(entry), entry_bits(entry), entry_value(entry, window)};
+    return symbol;
+}
+
+// Finds where the segment ends and how much it makes, if it starts where the thread believes.
+DEVICE void measure_segment(InflateShared *shared, uint32_t thread, uint32_t bound) {
+    uint32_t position = shared->start[thread], size = 0, stop = 0;
+    bool is_distance = false;
+    while (is_distance || position < bound) {
+        Symbol symbol = read_symbol(shared, position, is_distance);
+        position += symbol.bits;
+        if (symbol.meaning >= MEANS_END) {
+            stop = symbol.meaning;
+            break;
+        }
+        is_distance = !is_distance && symbol.meaning == MEANS_MATCH;
+        size += is_distance ? symbol.value - 1 : 1;
+    }
+    shared->end[thread] = (uint16_t)position;
+    shared->stop[thread] = (uint8_t)stop;
+    shared->output[thread] = size;
+}
+
+enum { MUST_MEASURE = UINT32_MAX };
+
+DEVICE void follow_neighbour(InflateShared *shared, uint32_t thread) {
+    if (shared->stop[thread])
+        team_min(&shared->first_stopped, thread);
+    if (thread > 0 && !shared->stop[thread - 1] && shared->start[thread] != shared->end[thread - 1]) {
+        shared->start[thread] = shared->end[thread - 1];
+        shared->output[thread] = MUST_MEASURE;
+        team_min(&shared->first_moved, thread);
+    }
+}
+
+// Thread 0 knows its start, and each pass settles at least one more thread, so this ends. Returns the last
+// thread that belongs to the block, or that has bits before `bound`.
+DEVICE uint32_t settle_segments(InflateShared *shared, Cursor *cursor, uint32_t bound) {
+    uint32_t last = (bound - 1) / SEGMENT_BITS;
+    EACH_THREAD (thread) {
+        shared->start[thread] = (uint16_t)(thread == 0 ? cursor->place.at % 32 : thread * SEGMENT_BITS);
+        shared->output[thread] = MUST_MEASURE;
+    }
+    do {
+        cursor->effort_left -= EFFORT_OF_PASS;
+        EACH_THREAD (thread) {
+            if (thread <= last && shared->output[thread] == MUST_MEASURE)
+                measure_segment(shared, thread, MIN((thread + 1) * SEGMENT_BITS, bound));
+            if (thread == 0) {
+                shared->first_moved = TEAM;
+                shared->first_stopped = last;
+            }
+        }
+        EACH_THREAD (thread) {
+            if (thread <= last)
+                follow_neighbour(shared, thread);
+        }
+    } while (shared->first_moved <= shared->first_stopped);
+    return shared->first_stopped;
+}
+
+// The cells of a match that overlaps itself reach back by a multiple of the distance, to before the match,
+// which keeps chains short.
+DEVICE void write_run(InflateShared *shared, uint32_t first, uint32_t distance, uint32_t from, uint32_t to) {
+    uint32_t reach = from == first ? distance : ((from - first) / distance + 1) * distance;
+    for (uint32_t position = from; position < to; position++) {
+        reach += position - first == reach ? distance : 0;
+        *cell_at(shared, position) = (Cell)(255 + reach);
+    }
+}
+
+// Makes the cells from `from` to `to` equal.
+DEVICE void write_alike(InflateShared *shared, Cell cell, uint32_t from, uint32_t to) {
+    *cell_at(shared, from) = cell;
+    ROLLED
+    for (uint32_t group = (from | (GROUP_CELLS - 1)) + 1; group < to; group += GROUP_CELLS)
+        *cell_at(shared, group) = cell;
+}
+
+// Writes what lies between `done` and `limit` of a literal, whose size is 1, or of a match.
+DEVICE void write_token(InflateShared *shared, uint32_t first, uint32_t size, uint32_t value, uint32_t done,
+                        uint32_t limit) {
+    uint32_t from = MAX(first, done), to = MIN(first + size, limit);
+    if (size == 1 || (size <= value && value <= first))
+        write_alike(shared, (Cell)(size == 1 ? value : 255 + value), from, to);
+    else if (value <= first)
+        write_run(shared, first, value, from, to);
+    else
+        team_or(&shared->invalid, 1);
+}
+
+// Writes the segment's cells from `done` to `limit`, and remembers where to go on.
+DEVICE void write_segment(InflateShared *shared, Making making, uint32_t thread, uint32_t base, uint32_t done,
+                          uint32_t limit) {
+    uint32_t token_start = shared->start[thread], position = token_start, end = shared->end[thread];
+    uint32_t cell = base + shared->output[thread], size = 1;
+    while (token_start < end && cell < limit) {
+        Symbol symbol = read_symbol(shared, position, size > 1);
+        position += symbol.bits;
+        if (symbol.meaning >= MEANS_END)
+            break;
+        if (size == 1 && symbol.meaning == MEANS_MATCH) {
+            size = symbol.value;
+            continue;
+        }
+        if (making == MAKE_BYTES || cell + size > done)
+            write_token(shared, cell, size, symbol.value, done, limit);
+        if (cell + size > limit)
+            break;
+        token_start = position;
+        cell += size;
+        size = 1;
+    }
+    shared->start[thread] = (uint16_t)token_start;
+    shared->output[thread] = cell - base;
+}
+
+// Photographs fit the ring at once. Long runs take several turns.
+DEVICE bool write_round(InflateShared *shared, const PngFile *file, Cursor *cursor, uint32_t last,
+                        uint32_t base) {
+    uint32_t end = MIN(cursor->produced, cursor->to);
+    for (uint32_t done = MAX(base, cursor->from); done < end;) {
+        uint32_t limit = ring_limit(cursor, end);
+        EACH_THREAD (thread) {
+            if (thread <= last)
+                write_segment(shared, cursor->making, thread, base, done, limit);
+        }
+        // Cells are missing then, and must not be followed.
+        if (shared->invalid)
+            return false;
+        flush_whole_slices(shared, file, cursor, limit);
+        done = limit;
+    }
+    return true;
+}
+
+// False if the data is invalid.
+DEVICE bool decode_round(InflateShared *shared, const PngFile *file, Cursor *cursor) {
+    uint32_t origin = cursor->place.at / 32 * 32, bound = TEAM * SEGMENT_BITS;
+    if (cursor->making == MAKE_COUNT)
+        bound = MIN(bound, cursor->stop_at - origin);
+    stage_words(shared->staged, STAGED_WORDS, file, origin);
+    uint32_t last = settle_segments(shared, cursor, bound);
+    EACH_THREAD (thread) {
+        if (thread > last)
+            shared->output[thread] = 0;
+    }
+    team_prefix_sum(shared->output);
+    uint32_t base = cursor->produced;
+    cursor->produced += shared->output[TEAM];
+    cursor->place.at = origin + shared->end[last];
+    if (shared->stop[last] == MEANS_END)
+        cursor->place.block = BETWEEN_BLOCKS;
+    if (shared->stop[last] == MEANS_NOTHING || cursor->produced > file->rows_bytes ||
+        cursor->place.at > file->data_bytes * 8)
+        return false;
+    return cursor->making == MAKE_COUNT || write_round(shared, file, cursor, last, base);
+}
+
+// The blocks, one after another.
 
 enum { FREE_EFFORT = 1 << 17, OUTPUT_BYTES_PER_EFFORT = 64 };
 

@@ -1,7 +1,9 @@
 // Huffman codes for decoding, built by the team from their code lengths.
 #pragma once
 
-#include "codec/png/deflate.h"
+#include "deflate/format.h"
+#include "deflate/header.h"
+#include "png/decode_job.h"
 #include "team.h"
 
 enum { FIXED_LITLEN_SYMBOLS = 288, FIXED_DISTANCE_SYMBOLS = 32 };
@@ -116,4 +118,205 @@ DEVICE bool build_code(Code *code, CodeKind kind, const uint8_t *lengths, uint32
             table[window] = search_code(code, in_order, window, 1, lookup_bits);
     }
     return true;
+}
+
+// The shared memory of a team that inflates, and its view of the input.
+
+enum {
+    SEGMENT_WORDS = 7, // of input, for each thread; odd, so that the threads start in different banks
+    SEGMENT_BITS = SEGMENT_WORDS * 32,
+    STAGED_WORDS = TEAM * SEGMENT_WORDS + 4, // the last token may run past the last segment
+    LITLEN_LOOKUP_BITS = 10,
+    DISTANCE_LOOKUP_BITS = MAX_PRECODE_BITS,
+    RING_CELLS = 16384,
+    GROUP_CELLS = INFLATE_SLICE / TEAM, // a thread's share of a slice
+};
+
+// An output byte that is yet to be resolved: a literal below 256, or else 255 plus how far back its value is.
+typedef uint16_t Cell;
+
+// A cell that nobody has written equals the one before it, which saves writing most of a match. The first
+// cell of a group is always written.
+enum { AS_BEFORE = UINT16_MAX };
+
+// Aligned, so that it moves in one instruction.
+typedef struct __attribute__((aligned(GROUP_CELLS * sizeof(Cell)))) {
+    Cell cells[GROUP_CELLS];
+} Group;
+
+typedef struct __attribute__((aligned(16), may_alias)) {
+    Link links[GROUP_CELLS];
+} LinkGroup;
+
+// This just fits the 48 KB that every GPU gives a block.
+typedef struct {
+    union {
+        Cell cells[RING_CELLS];
+        Group groups[RING_CELLS / GROUP_CELLS];
+    } ring;
+    uint32_t staged[STAGED_WORDS];
+
+    // The current deflate block.
+    Entry litlen_table[(1 << LITLEN_LOOKUP_BITS) + FIXED_LITLEN_SYMBOLS];
+    Entry distance_table[(1 << DISTANCE_LOOKUP_BITS) + FIXED_DISTANCE_SYMBOLS];
+    Code litlen, distance; // while a header is read, the distance code's place holds the precode
+    uint8_t lengths[FIXED_LITLEN_SYMBOLS + FIXED_DISTANCE_SYMBOLS];
+    uint32_t header_end;
+
+    // Each thread's segment. Positions are bits of `staged`.
+    uint16_t start[TEAM], end[TEAM];
+    uint8_t stop[TEAM];        // MEANS_END or MEANS_NOTHING if it met one, and otherwise 0
+    uint32_t output[TEAM + 1]; // how many bytes it makes, and later where they go
+    uint32_t first_moved, first_stopped;
+
+    uint32_t invalid;
+    uint32_t found; // the result of a search among pieces
+} InflateShared;
+
+// What a team does with the tokens that it decodes. It is a constant, so each use gets its own code.
+typedef enum {
+    MAKE_BYTES, // of the whole stream
+    MAKE_LINKS, // of a span of the output
+    MAKE_COUNT, // of the bytes in a piece of the input
+} Making;
+
+// Where the team has got to. Every thread keeps an equal copy, in registers.
+typedef struct {
+    Making making;
+    Place place;
+    uint32_t stop_at;  // MAKE_COUNT stops at the first token or block that starts at this bit or later
+    uint32_t from, to; // the output that is wanted; whole slices
+    uint32_t produced; // by the tokens so far, wanted or not
+    uint32_t flushed;  // up to here the cells have left the ring
+    uint32_t loaded;   // the block whose codes are in shared memory
+    int32_t effort_left;
+} Cursor;
+
+// A pass over the staged input costs the same however little it decodes, and a block's start about a quarter
+// of that. A stream that needs far too many of either is left to the CPU.
+enum { EFFORT_OF_PASS = 4 };
+
+DEVICE bool spend_effort(Cursor *cursor) {
+    return cursor->effort_left-- > 0;
+}
+
+DEVICE uint32_t input_word(const PngFile *file, uint32_t index) {
+    return index * 4 < file->data_bytes ? load_32(file->data + (size_t)index * 4) : 0;
+}
+
+// Copies `count` words of input, from the one that holds bit `at`. Past its end come zeros.
+DEVICE void stage_words(uint32_t *staged, uint32_t count, const PngFile *file, uint32_t at) {
+    const uint8_t *data = file->data;
+    uint32_t size = file->data_bytes;
+    EACH_THREAD (thread) {
+        UNROLLED
+        for (uint32_t k = 0; k <= SEGMENT_WORDS; k++) {
+            uint32_t word = k * TEAM + thread, byte = (at / 32 + word) * 4;
+            if (word < count)
+                staged[word] = byte < size ? load_32(data + byte) : 0;
+        }
+    }
+}
+
+// The 32 bits from a position in `staged` on.
+DEVICE uint32_t peek(const InflateShared *shared, uint32_t position) {
+    return bits_across(shared->staged[position / 32], shared->staged[position / 32 + 1], position);
+}
+
+// The codes of a fixed or dynamic deflate block.
+
+enum { HEADER_REACH_WORDS = BLOCK_START_REACH_BITS / 32 + 2 };
+
+DEVICE bool build_block_codes(InflateShared *shared, uint32_t litlen_count, uint32_t distance_count) {
+    return shared->lengths[END_OF_BLOCK] > 0 &&
+           build_code(&shared->litlen, CODE_LITLEN, shared->lengths, litlen_count, shared->litlen_table,
+                      LITLEN_LOOKUP_BITS) &&
+           build_code(&shared->distance, CODE_DISTANCE, shared->lengths + litlen_count, distance_count,
+                      shared->distance_table, DISTANCE_LOOKUP_BITS);
+}
+
+DEVICE uint8_t fixed_length(uint32_t symbol) {
+    if (symbol >= FIXED_LITLEN_SYMBOLS)
+        return 5;
+    if (symbol < 144 || symbol >= 280)
+        return 8;
+    return symbol < END_OF_BLOCK ? 9 : 7;
+}
+
+DEVICE void set_fixed_lengths(InflateShared *shared) {
+    EACH_THREAD (thread) {
+        for (uint32_t symbol = thread; symbol < sizeof shared->lengths; symbol += TEAM)
+            shared->lengths[symbol] = fixed_length(symbol);
+    }
+}
+
+// Each length depends on where the one before it ended, so one thread reads them all while the team waits.
+// Few are repeats, and the others take the shortest way.
+DEVICE void read_lengths(InflateShared *shared, uint32_t position, uint32_t count) {
+    uint32_t previous = 0;
+    for (uint32_t filled = 0; filled < count;) {
+        uint32_t window = peek(shared, position);
+        Entry entry = shared->distance_table[window & ((1 << MAX_PRECODE_BITS) - 1)];
+        uint32_t symbol = entry >> 16;
+        position += entry_bits(entry);
+        if (symbol < REPEAT_PREVIOUS) {
+            shared->lengths[filled++] = (uint8_t)symbol;
+            previous = symbol;
+            continue;
+        }
+        uint32_t extra_bits = repeat_extra_bits(symbol);
+        uint32_t end =
+            filled + repeat_base(symbol) + (window >> entry_bits(entry) & ((1U << extra_bits) - 1));
+        position += extra_bits;
+        previous = symbol == REPEAT_PREVIOUS ? previous : 0;
+        if (end > count || (symbol == REPEAT_PREVIOUS && filled == 0)) {
+            shared->invalid = 1;
+            break;
+        }
+        ROLLED
+        while (filled < end)
+            shared->lengths[filled++] = (uint8_t)previous;
+    }
+    shared->header_end = position;
+}
+
+// Reads from `*position` of `staged`, which is just past the block's type, and moves it on.
+DEVICE bool read_dynamic_lengths(InflateShared *shared, uint32_t *position, uint32_t *litlen_count,
+                                 uint32_t *distance_count) {
+    uint32_t counts = peek(shared, *position), listed = (counts >> 10 & 15) + 4, list = *position + 14;
+    *litlen_count = (counts & 31) + FIRST_LENGTH_SYMBOL;
+    *distance_count = (counts >> 5 & 31) + 1;
+    if (*litlen_count > LITLEN_SYMBOLS || *distance_count > DISTANCE_SYMBOLS)
+        return false;
+    EACH_THREAD (thread) {
+        if (thread < PRECODE_SYMBOLS)
+            shared->lengths[precode_symbol_at(thread)] =
+                thread < listed ? peek(shared, list + 3 * thread) & 7 : 0;
+    }
+    if (!build_code(&shared->distance, CODE_PRECODE, shared->lengths, PRECODE_SYMBOLS, shared->distance_table,
+                    MAX_PRECODE_BITS))
+        return false;
+    ALONE(read_lengths(shared, list + 3 * listed, *litlen_count + *distance_count))
+    *position = shared->header_end;
+    return !shared->invalid;
+}
+
+// Builds the codes of the block that the cursor is in, and moves it past the header if it is not yet.
+DEVICE bool load_block_codes(InflateShared *shared, const PngFile *file, Cursor *cursor) {
+    uint32_t block = cursor->place.block;
+    if (block == cursor->loaded)
+        return true;
+    cursor->loaded = block;
+    cursor->effort_left -= EFFORT_OF_PASS;
+    uint32_t litlen_count = FIXED_LITLEN_SYMBOLS, distance_count = FIXED_DISTANCE_SYMBOLS;
+    if (block == IN_FIXED_BLOCK) {
+        set_fixed_lengths(shared);
+    } else {
+        uint32_t position = block % 32 + 3;
+        stage_words(shared->staged, HEADER_REACH_WORDS, file, block);
+        if (!read_dynamic_lengths(shared, &position, &litlen_count, &distance_count))
+            return false;
+        cursor->place.at = MAX(cursor->place.at, block / 32 * 32 + position);
+    }
+    return build_block_codes(shared, litlen_count, distance_count);
 }

@@ -2,7 +2,7 @@
 #include "codec/codec.h"
 #include "codec/joined.h"
 #include "codec/loader.h"
-#include "pixel/premultiplied.h"
+#include "pixel/reduce.h"
 
 // Whether the first box of an ISO media file lists a brand that begins with `start`.
 static bool has_brand(Span head, const char *start) {

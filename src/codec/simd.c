@@ -1,6 +1,6 @@
 #include "codec/simd.h"
 
-#include "pixel/gray_avx2.h"
+#include "pixel/gray.h"
 
 #include <assert.h>
 #include <pthread.h>
@@ -9,13 +9,11 @@ Simd simd_at(SimdLevel level) {
     assert(level <= cpu_simd_level());
     Simd table = {
         .gray = gray_reference,
-        .guess_block_start = guess_block_start_portable,
-        .decode_stretch = decode_stretch_portable,
+        .inflate = {guess_block_start_portable, decode_stretch_portable},
+        .deflate_block = deflate_block_portable,
         .unfilter_rows = unfilter_rows_portable,
         .filter_row = filter_row_portable,
         .residual_cost = residual_cost_portable,
-        .find_repeats = find_repeats_portable,
-        .write_tokens = write_tokens_portable,
         .skim_blocks = skim_blocks_portable,
         .decode_luma = decode_luma_portable,
         .inverse_dct = inverse_dct_portable,
@@ -32,12 +30,11 @@ Simd simd_at(SimdLevel level) {
     table.unfilter_rows = unfilter_rows_avx2;
     table.filter_row = filter_row_avx2;
     table.residual_cost = residual_cost_avx2;
-    table.find_repeats = find_repeats_avx2;
+    table.deflate_block = deflate_block_avx2;
     // These are the portable code again. It is all shifts and counts of bits, which take one instruction
     // there.
-    table.guess_block_start = guess_block_start_bmi2;
-    table.decode_stretch = decode_stretch_bmi2;
-    table.write_tokens = write_tokens_bmi2;
+    table.inflate.guess_block_start = guess_block_start_bmi2;
+    table.inflate.decode_stretch = decode_stretch_bmi2;
     table.skim_blocks = skim_blocks_bmi2;
     table.decode_luma = decode_luma_bmi2;
     table.copy_blocks = copy_blocks_bmi2;
@@ -46,7 +43,7 @@ Simd simd_at(SimdLevel level) {
     table.encode_blocks = encode_blocks_bmi2;
     if (level < SIMD_AVX512)
         return table;
-    table.decode_stretch = decode_stretch_avx512;
+    table.inflate.decode_stretch = decode_stretch_avx512;
     table.unfilter_rows = unfilter_rows_avx512;
 #endif
     return table;

@@ -5,25 +5,21 @@
 #include "base/cpu.h"
 #include "codec/jpeg/decode.h"
 #include "codec/jpeg/idct.h"
-#include "codec/jpeg/progressive.h"
 #include "codec/jpeg/put.h"
+#include "codec/jpeg/scan.h"
 #include "codec/jpeg/skim.h"
 #include "codec/png/filter.h"
-#include "codec/png/inflate/guess.h"
-#include "codec/png/inflate/symbols.h"
-#include "codec/png/tokens.h"
-#include "codec/png/unfilter.h"
+#include "deflate/compress.h"
+#include "deflate/inflater.h"
 #include "pixel/gray.h"
 
 typedef struct {
     ConvertToGray *gray;
-    GuessBlockStart *guess_block_start;
-    DecodeStretch *decode_stretch;
+    InflateLoops inflate;
+    DeflateBlock *deflate_block;
     UnfilterRows *unfilter_rows;
     FilterRow *filter_row;
     ResidualCost *residual_cost;
-    FindRepeats *find_repeats;
-    WriteTokens *write_tokens;
     SkimBlocks *skim_blocks;
     DecodeLuma *decode_luma;
     InverseDct *inverse_dct;

@@ -2,7 +2,7 @@
 
 #include "base/threads.h"
 #include "codec/memory.h"
-#include "codec/png/strip_rules.h"
+#include "codec/png/format.h"
 #include "codec/simd.h"
 #include "pixel/reduce.h"
 

@@ -6,7 +6,7 @@
 #include "codec/png/container.h"
 #include "codec/png/inflate.h"
 #include "codec/png/png.h"
-#include "codec/pnm/pnm.h"
+#include "codec/pnm.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "gpu/device.h"
 
-#include "pixel/linear.h"
+#include "pixel/gray.h"
 
 static const char *diagnosis(cudaError_t result) {
     static const char old_driver[] =

@@ -3,7 +3,7 @@
 
 #include "base/picture.h"
 
-// sRGB to linear light and back, at one sample depth. See linear.c.
+// sRGB to linear light and back, at one sample depth. See gray.c.
 typedef struct {
     const uint32_t *light; // of each sample value, in units of 2^-LIGHT_BITS
     const uint32_t *limit; // the light above which the next value is the nearer one

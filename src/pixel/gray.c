@@ -1,6 +1,58 @@
 #include "pixel/gray.h"
 
-#include "pixel/linear.h"
+#include <pthread.h>
+
+// A guess covers less light than the smallest step between two values, which is 1 / (12.92 * max) near
+// black. So it is never more than one too low.
+enum { GUESS_BITS_8 = 12, GUESS_BITS_16 = 20 };
+
+static uint32_t light_8[256], limit_8[256], light_16[65536], limit_16[65536];
+static uint16_t guess_8[(1 << GUESS_BITS_8) + 1], guess_16[(1 << GUESS_BITS_16) + 1];
+
+// x^2.4 for x from 0.09 to 1, by Newton's method for the fifth root of x^2. The C library's pow differs
+// in its last bit between processors, and the tables must not.
+static double power_2_4(double x) {
+    double square = x * x, root = 0.4 + 0.6 * x;
+    for (int k = 0; k < 6; k++)
+        root = (4 * root + square / (root * root * root * root)) / 5;
+    return square * root;
+}
+
+static uint32_t srgb_to_light(double value) {
+    double light = value <= 0.04045 ? value / 12.92 : power_2_4((value + 0.055) / 1.055);
+    return (uint32_t)(light * (1 << LIGHT_BITS) + 1.0 / 2);
+}
+
+static void build(uint32_t max, uint32_t guess_bits, uint32_t *light, uint32_t *limit, uint16_t *guess) {
+    for (uint32_t value = 0; value <= max; value++) {
+        light[value] = srgb_to_light((double)value / max);
+        limit[value] = value < max ? srgb_to_light((value + 0.5) / max) : UINT32_MAX;
+    }
+    uint32_t value = 0;
+    for (uint32_t k = 0; k <= 1U << guess_bits; k++) {
+        while (k << (LIGHT_BITS - guess_bits) > limit[value])
+            value++;
+        guess[k] = (uint16_t)value;
+    }
+}
+
+static void build_8(void) {
+    build(255, GUESS_BITS_8, light_8, limit_8, guess_8);
+}
+
+static void build_16(void) {
+    build(65535, GUESS_BITS_16, light_16, limit_16, guess_16);
+}
+
+LinearTables linear_tables(uint32_t sample_bytes) {
+    static pthread_once_t once_8 = PTHREAD_ONCE_INIT, once_16 = PTHREAD_ONCE_INIT;
+    if (sample_bytes == 1) {
+        pthread_once(&once_8, build_8);
+        return (LinearTables){light_8, limit_8, guess_8, LIGHT_BITS - GUESS_BITS_8};
+    }
+    pthread_once(&once_16, build_16);
+    return (LinearTables){light_16, limit_16, guess_16, LIGHT_BITS - GUESS_BITS_16};
+}
 
 Formula formula_for(Method method, uint32_t sample_bytes) {
     static const Formula formulas[] = {

@@ -12,7 +12,16 @@ typedef void ConvertToGray(const Formula *formula, const Picture *colour, const 
 
 // The scalar reference. codec/simd.h has the fastest form.
 ConvertToGray gray_reference;
+// It touches nothing outside the rows.
+ConvertToGray gray_avx2;
 
 // Checks every value of `gray` against the reference. Messages count rows from `first_row`.
 bool gray_verify(const Formula *formula, const Picture *colour, const Picture *gray, uint32_t first_row,
                  Error *error);
+
+// The linear-light tables for 8 or 16 bits. They are built on first use and last as long as the process.
+LinearTables linear_tables(uint32_t sample_bytes);
+
+static inline size_t linear_guess_count(const LinearTables *tables) {
+    return ((size_t)1 << (LIGHT_BITS - tables->guess_shift)) + 1;
+}

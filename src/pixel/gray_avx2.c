@@ -1,6 +1,6 @@
 // The multiply-add instruction takes signed 16-bit factors, and green's weight is over 32767. So each pixel
 // is spread to the pairs (R, G) and (B, G), with half of green's weight in each.
-#include "pixel/gray_avx2.h"
+#include "pixel/gray.h"
 
 #include <immintrin.h>
 

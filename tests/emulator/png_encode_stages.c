@@ -1,8 +1,5 @@
 #include "host_stages.h"
-#include "png/code.h"
-#include "png/deflate.h"
-#include "png/filter.h"
-#include "png/pack.h"
+#include "png/encode_stages.h"
 #include "png_stages.h"
 
 static void run_block(PngEncodeStage stage, const PngEncodeWave *wave, uint32_t block) {

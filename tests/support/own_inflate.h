@@ -1,27 +1,30 @@
 // A zlib stream through cugray's own inflaters, in pieces as small as they take.
 #pragma once
 
-#include "codec/png/inflate/parallel.h"
-#include "codec/png/inflate/serial.h"
+#include "codec/simd.h"
 #include "support/png_files.h"
 
 #include <zlib.h>
 
 enum { SERIALLY = 0 }; // in place of a count of threads
 
+static inline bool read_from_memory(void *context, uint8_t *into, size_t size) {
+    const uint8_t **next = (const uint8_t **)context;
+    memcpy(into, *next, size);
+    *next += size;
+    return true;
+}
+
 // `data` is NULL unless it finds just `size` bytes, and all in order. The first two bytes are not looked at.
 static inline Span own_inflate(Span stream, size_t size, size_t piece_bytes, int threads) {
-    Span file = png_from_stream(1, 1, 8, 0, stream);
-    Source source = source_of_memory(file);
-    PngInfo info = {.data_at = span_find(file, "IDAT") - 4,
-                    .data_end = file.size - CHUNK_OVERHEAD_BYTES,
-                    .data_bytes = stream.size};
-    PngData data = png_data_open(&source, &info);
-    uint8_t *bytes = scratch(size + 2);
-    if (stream.size < 2 || !png_data_read(&data, bytes, 2, &(Error){0}))
+    if (stream.size < ZLIB_HEADER_BYTES)
         return (Span){0};
-    OwnInflater *inflater = threads == SERIALLY ? serial_inflater_open(data, piece_bytes)
-                                                : parallel_inflater_open(data, piece_bytes, threads);
+    const uint8_t *next = stream.data + ZLIB_HEADER_BYTES;
+    ZlibInput input = {read_from_memory, (void *)&next, stream.size - ZLIB_HEADER_BYTES};
+    uint8_t *bytes = scratch(size);
+    OwnInflater *inflater = threads == SERIALLY
+                                ? serial_inflater_open(input, simd()->inflate, piece_bytes)
+                                : parallel_inflater_open(input, simd()->inflate, piece_bytes, threads);
     if (!inflater)
         return (Span){0};
     bool sound = inflater->read(inflater, bytes, size / 3) &&

@@ -1,9 +1,6 @@
 #include "support/routes.h"
-
-#include "codec/jpeg/coefficients.h"
 #include "codec/jpeg/jpeg.h"
-#include "codec/jpeg/luma_copy.h"
-#include "codec/jpeg/luma_recode.h"
+#include "codec/jpeg/lossless.h"
 #include "codec/jpeg/reader.h"
 #include "codec/memory.h"
 #include "codec/png/png.h"

@@ -1,7 +1,7 @@
 #include "support/own_inflate.h"
-#include "codec/png/inflate/blocks.h"
-#include "codec/png/inflate/lanes.h"
 #include "codec/simd.h"
+#include "deflate/blocks.h"
+#include "deflate/lanes.h"
 #include "support/streams.h"
 
 #include <criterion/criterion.h>
@@ -130,6 +130,7 @@ Test(serial_inflate, leaves_noise_and_stored_blocks_to_others) {
 // Reads the header of a stream's first block.
 static BlockDecoder *enter_first_block(Span stream) {
     BlockDecoder *decoder = memset(scratch(sizeof *decoder), 0, sizeof *decoder);
+    decoder->decode_stretch = decode_stretch_portable;
     decoder->at = 16;
     cr_assert(blocks_decode(decoder, stream, 17, &(Sequences){0}) && decoder->phase == IN_CODED_BLOCK);
     return decoder;
@@ -192,7 +193,8 @@ static Span first_block_at(SimdLevel level, Span stream, Span window) {
     for (uint64_t before = 0, end = 8 * (stream.size - BLOCKS_REACH_BYTES);
          before < decoder->at && decoder->at < end;) {
         before = decoder->at;
-        cr_assert(simd_at(level).decode_stretch(&decoder->codes, stream.data, &decoder->at, end, &sequences));
+        cr_assert(simd_at(level).inflate.decode_stretch(&decoder->codes, stream.data, &decoder->at, end,
+                                                        &sequences));
     }
     uint8_t *history =
         memcpy(scratch(WINDOW_BYTES + 4 * MAX_BYTES + EXPANSION_SLACK), window.data, WINDOW_BYTES);

@@ -1,5 +1,5 @@
-#include "codec/png/strip_code.h"
 #include "codec/simd.h"
+#include "deflate/block_code.h"
 #include "support/png_files.h"
 #include "support/routes.h"
 
@@ -90,14 +90,15 @@ static void expect_portable_results(SimdLevel level) {
             image_bytes(image_make(size, 2, 1, size % 3 ? 255 : 2, TEXTURE_NOISE, size)).data;
         uint32_t filter = size % FILTER_COUNT, costs[2];
         uint8_t *residuals[2] = {scratch(size), scratch(size)};
-        uint64_t repeats[2][24] = {0};
+        uint8_t *deflated[2] = {scratch(size + 16), scratch(size + 16)};
+        size_t sizes[2];
         for (int k = 0; k < 2; k++) {
             loops[k].filter_row(filter, rows + size, rows, (size_t)1 << size / 7 % 3, size, residuals[k]);
             costs[k] = loops[k].residual_cost(filter, residuals[k], size);
-            loops[k].find_repeats(residuals[k], size, repeats[k]);
+            sizes[k] = loops[k].deflate_block(residuals[k], size, true, (uint64_t[24]){0}, deflated[k]);
         }
         cr_assert(memcmp(residuals[0], residuals[1], size) == 0 && costs[0] == costs[1], "size %u", size);
-        cr_assert(memcmp(repeats[0], repeats[1], sizeof repeats[0]) == 0, "size %u", size);
+        cr_assert(sizes[0] == sizes[1] && memcmp(deflated[0], deflated[1], sizes[0]) == 0, "size %u", size);
     }
 }
 

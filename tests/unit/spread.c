@@ -1,5 +1,5 @@
 // The GPU's inflater, by one team and spread over many, run on the host against zlib.
-#include "codec/png/block_start.h"
+#include "deflate/header.h"
 #include "png/decode_job.h"
 #include "support/host_wave.h"
 #include "support/png_files.h"

@@ -2,7 +2,7 @@
 
 #include "codec/jpeg/bits.h"
 #include "codec/jpeg/reader.h"
-#include "codec/jpeg/units.h"
+#include "codec/jpeg/skim.h"
 
 // Older versions upsample differently. mozjpeg, which JPEG_C_PARAM_SUPPORTED gives away, quantises
 // differently.

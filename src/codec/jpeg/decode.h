@@ -1,7 +1,7 @@
 // Decodes the coefficients of a sequential scan's blocks.
 #pragma once
 
-#include "codec/jpeg/units.h"
+#include "codec/jpeg/skim.h"
 
 // An AC symbol, and the first bit of its value, which tells the sign.
 typedef struct {

@@ -1,9 +1,9 @@
 // Gathers the coefficients of an ordinary progressive file, in less than half of libjpeg's time.
 #pragma once
 
+#include "codec/jpeg/bits.h"
 #include "codec/jpeg/library.h"
 #include "codec/jpeg/scan.h"
-#include "codec/jpeg/values.h"
 
 typedef struct {
     PlaneValues planes[MAX_PLANES];

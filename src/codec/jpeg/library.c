@@ -1,6 +1,5 @@
 #include "codec/jpeg/library.h"
 
-#include "codec/jpeg/gaps.h"
 #include "codec/jpeg/walk.h"
 
 #include <jerror.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/picture.h"
-#include "codec/jpeg/units.h"
+#include "codec/jpeg/skim.h"
 
 typedef struct LumaRows LumaRows;
 

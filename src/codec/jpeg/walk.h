@@ -1,9 +1,36 @@
-// Finds exactly where the coded data of a Huffman-coded JPEG ends, interval by interval. libjpeg cannot say:
-// it reads up to eight bytes ahead, and forgets them.
+// Coded bytes that a decoder leaves unread. One that has lost its place ends early, and in a format without
+// checksums these bytes are the only sign of it.
 #pragma once
 
+#include "base/buffer.h"
+#include "base/error.h"
+#include "codec/jpeg/bits.h"
 #include "codec/jpeg/scan.h"
-#include "codec/jpeg/values.h"
+
+// Offsets in the file. A gap runs from a decoder's last byte to the end of its restart interval or scan.
+typedef struct {
+    size_t at, end;
+    bool before_restart;
+} Gap;
+
+// `gaps` holds Gaps, in the order of the file.
+static inline bool gaps_add(Buffer *gaps, Gap gap, Error *error) {
+    return buffer_append(gaps, &gap, sizeof gap, error);
+}
+
+static inline size_t gaps_count(const Buffer *gaps) {
+    return gaps->size / sizeof(Gap);
+}
+
+static inline Gap gaps_at(const Buffer *gaps, size_t index) {
+    return ((const Gap *)(const void *)gaps->data)[index];
+}
+
+// Tells damage from the habits of encoders: fails, warns or does neither. Gaps outside scans are ignored.
+bool gaps_judge(Span file, const Buffer *gaps, Warnings *warnings, Error *error);
+
+// Finds exactly where the coded data of a Huffman-coded JPEG ends, interval by interval. libjpeg cannot say:
+// it reads up to eight bytes ahead, and forgets them.
 
 enum { LIBJPEG_READ_AHEAD_BYTES = 8 };
 

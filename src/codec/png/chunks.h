@@ -3,7 +3,7 @@
 
 #include "base/picture.h"
 #include "codec/metadata.h"
-#include "codec/png/chunk_layout.h"
+#include "codec/png/format.h"
 #include "io/source.h"
 
 #define PNG_SIGNATURE "\x89PNG\r\n\x1A\n"

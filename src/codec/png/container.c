@@ -1,8 +1,8 @@
 #include "codec/png/container.h"
 
-#include "codec/png/adler.h"
-#include "codec/png/strip_code.h"
 #include "codec/png/text.h"
+#include "deflate/block_code.h"
+#include "deflate/format.h"
 
 #include <libdeflate.h>
 

@@ -1,20 +1,19 @@
-// The byte-parallel loops of PNG writing, in a portable and a vector form that give the same results.
+// The loops that apply and undo PNG's row filters. Each has forms for several levels of processor.
 #pragma once
 
 #include "base/picture.h"
-#include "codec/png/strip_rules.h"
+#include "codec/png/format.h"
+
+// The byte-parallel loops of writing.
 
 // Writes the residuals of a row of `size` bytes. `above` may be NULL for None and Sub.
 typedef void FilterRow(uint32_t filter, const uint8_t *row, const uint8_t *above, size_t step, size_t size,
                        uint8_t *residuals);
 // Sums byte_cost over all residuals but the first.
 typedef uint32_t ResidualCost(uint32_t filter, const uint8_t *residuals, size_t size);
-// Fills all mask_words(size) words with the block's repeats.
-typedef void FindRepeats(const uint8_t *block, size_t size, uint64_t *repeats);
 
 FilterRow filter_row_portable, filter_row_avx2;
 ResidualCost residual_cost_portable, residual_cost_avx2;
-FindRepeats find_repeats_portable, find_repeats_avx2;
 
 // Writes the residuals of row `y`. The first row has none above it, and takes only None and Sub.
 static inline void filter_picture_row(FilterRow *filter_row, uint32_t filter, const Picture *picture,
@@ -23,5 +22,26 @@ static inline void filter_picture_row(FilterRow *filter_row, uint32_t filter, co
                pixel_bytes(picture->format), picture_row_bytes(picture), residuals);
 }
 
-// One word of repeats, a byte at a time.
-uint64_t repeats_of_word(const uint8_t *block, size_t size, size_t word);
+// Undoes PNG's row filters in place.
+
+// This many bytes after the last row, and after `above`, must be readable.
+enum { UNFILTER_PADDING = 16 };
+
+typedef struct {
+    uint8_t *first;       // the first row; each row is preceded by its filter byte, which must be valid
+    const uint8_t *above; // the finished row before it
+    size_t row_bytes;
+    size_t count;
+    size_t step; // bytes a pixel, at least 1
+} FilteredRows;
+
+typedef void UnfilterRows(const FilteredRows *rows);
+UnfilterRows unfilter_rows_portable, unfilter_rows_avx2, unfilter_rows_avx512;
+
+static inline uint8_t *filtered_row(const FilteredRows *rows, size_t y) {
+    return rows->first + y * (rows->row_bytes + 1);
+}
+
+static inline const uint8_t *row_above(const FilteredRows *rows, size_t y) {
+    return y == 0 ? rows->above : filtered_row(rows, y - 1);
+}

@@ -1,5 +1,37 @@
+// The loops of filter.h with AVX2.
+#include "base/shared.h"
 #include "codec/png/filter.h"
-#include "codec/png/predict_avx2.h"
+#include "codec/png/format.h"
+
+#include <immintrin.h>
+
+// The predictors of format.h on 32 bytes at once.
+
+// Saturation makes a distance 0 when the corner lies outside the range of left and above.
+ALWAYS_INLINE __m256i paeth_avx2(__m256i left, __m256i above, __m256i corner) {
+    __m256i low = _mm256_min_epu8(left, above), high = _mm256_max_epu8(left, above);
+    __m256i to_low = _mm256_subs_epu8(corner, low), to_high = _mm256_subs_epu8(high, corner);
+    __m256i take_low =
+        _mm256_cmpeq_epi8(_mm256_min_epu8(_mm256_subs_epu8(to_low, to_high), to_high), to_high);
+    __m256i take_high = _mm256_cmpeq_epi8(_mm256_min_epu8(_mm256_subs_epu8(to_high, to_low), to_low), to_low);
+    return _mm256_blendv_epi8(_mm256_blendv_epi8(corner, low, take_low), high, take_high);
+}
+
+// The instruction rounds up and PNG rounds down.
+ALWAYS_INLINE __m256i average_avx2(__m256i left, __m256i above) {
+    __m256i odd = _mm256_and_si256(_mm256_xor_si256(left, above), _mm256_set1_epi8(1));
+    return _mm256_sub_epi8(_mm256_avg_epu8(left, above), odd);
+}
+
+ALWAYS_INLINE __m256i predict_avx2(uint32_t filter, __m256i left, __m256i above, __m256i corner) {
+    switch (filter) {
+    case FILTER_SUB: return left;
+    case FILTER_UP: return above;
+    case FILTER_AVERAGE: return average_avx2(left, above);
+    case FILTER_PAETH: return paeth_avx2(left, above, corner);
+    default: return _mm256_setzero_si256();
+    }
+}
 
 enum { VECTOR = 32 };
 
@@ -48,16 +80,192 @@ uint32_t residual_cost_avx2(uint32_t filter, const uint8_t *residuals, size_t si
            residual_cost_portable(filter, residuals + at - 1, size - at + 1);
 }
 
-static uint64_t repeats_of_vector(const uint8_t *at) {
-    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(load(at), load(at - 1)));
+// Unfiltering. A pixel depends on its left neighbour, so a single row can only go a pixel a step. Eight rows
+// can go together as a wavefront: each 32-bit lane holds a pixel of its own row, one behind the row above,
+// whose result of the step before is then the very neighbour that it needs.
+
+enum { LANES = 8, GROUP = 4 }; // a group of steps shares its loads and stores
+
+ALWAYS_INLINE __m256i load_pixel(const uint8_t *at) {
+    return _mm256_zextsi128_si256(_mm_loadl_epi64((const __m128i *)at));
 }
 
-void find_repeats_avx2(const uint8_t *block, size_t size, uint64_t *repeats) {
-    for (size_t word = 0; word < mask_words(size); word++) {
-        size_t at = word * 64;
-        bool inside = word > 0 && at + 64 <= size;
-        repeats[word] = inside
-                            ? repeats_of_vector(block + at) | repeats_of_vector(block + at + VECTOR) << VECTOR
-                            : repeats_of_word(block, size, word);
+ALWAYS_INLINE void store_pixel(uint8_t *at, __m256i pixel, size_t step) {
+    long long bytes = _mm_cvtsi128_si64(_mm256_castsi256_si128(pixel));
+    memcpy(at, &bytes, step);
+}
+
+ALWAYS_INLINE void span_by(uint32_t filter, uint8_t *row, const uint8_t *above, size_t from, size_t to,
+                           size_t step) {
+    __m256i left = from ? load_pixel(row + from - step) : _mm256_setzero_si256();
+    __m256i corner = from ? load_pixel(above + from - step) : _mm256_setzero_si256();
+    for (size_t at = from; at < to; at += step) {
+        __m256i up = load_pixel(above + at);
+        left = _mm256_add_epi8(load_pixel(row + at), predict_avx2(filter, left, up, corner));
+        store_pixel(row + at, left, step);
+        corner = up;
+    }
+}
+
+static void add_rows(uint8_t *restrict row, const uint8_t *restrict above, size_t from, size_t to) {
+    for (size_t at = from; at < to; at++)
+        row[at] += above[at];
+}
+
+// Pixels `from` to `to` of row `y`, one a step.
+ALWAYS_INLINE void unfilter_span(const FilteredRows *rows, size_t y, size_t from, size_t to, size_t step) {
+    uint8_t *row = filtered_row(rows, y);
+    const uint8_t *above = row_above(rows, y);
+    switch (row[-1]) {
+    case FILTER_SUB: span_by(FILTER_SUB, row, above, from * step, to * step, step); break;
+    case FILTER_UP: add_rows(row, above, from * step, to * step); break;
+    case FILTER_AVERAGE: span_by(FILTER_AVERAGE, row, above, from * step, to * step, step); break;
+    case FILTER_PAETH: span_by(FILTER_PAETH, row, above, from * step, to * step, step); break;
+    default: break;
+    }
+}
+
+typedef struct {
+    __m256i left, corner;
+    // Paeth with some neighbours zeroed is Sub, Up or None, so masks let each lane have its own filter.
+    __m256i uses_left, uses_above, uses_corner, averages;
+} Wavefront;
+
+// Lane k starts at pixel LANES - k of row y + k; the pixels before it are finished.
+ALWAYS_INLINE Wavefront start_wavefront(const FilteredRows *rows, size_t y, size_t step) {
+    int32_t left[LANES], corner[LANES], filters[LANES];
+    for (size_t k = 0; k < LANES; k++) {
+        memcpy(&left[k], filtered_row(rows, y + k) + (LANES - 1 - k) * step, 4);
+        memcpy(&corner[k], row_above(rows, y + k) + (LANES - 1 - k) * step, 4);
+        filters[k] = filtered_row(rows, y + k)[-1];
+    }
+    __m256i filter = _mm256_loadu_si256((const __m256i *)filters);
+    __m256i is_paeth = _mm256_cmpeq_epi32(filter, _mm256_set1_epi32(FILTER_PAETH));
+    return (Wavefront){
+        .left = _mm256_loadu_si256((const __m256i *)left),
+        .corner = _mm256_loadu_si256((const __m256i *)corner),
+        .uses_left = _mm256_or_si256(is_paeth, _mm256_cmpeq_epi32(filter, _mm256_set1_epi32(FILTER_SUB))),
+        .uses_above = _mm256_or_si256(is_paeth, _mm256_cmpeq_epi32(filter, _mm256_set1_epi32(FILTER_UP))),
+        .uses_corner = is_paeth,
+        .averages = _mm256_cmpeq_epi32(filter, _mm256_set1_epi32(FILTER_AVERAGE)),
+    };
+}
+
+// `top` is the pixel above lane 0.
+ALWAYS_INLINE __m256i advance(Wavefront *front, __m256i residual, const uint8_t *top, bool all_paeth) {
+    int32_t top_pixel;
+    memcpy(&top_pixel, top, sizeof top_pixel);
+    __m256i shifted = _mm256_permutevar8x32_epi32(front->left, _mm256_setr_epi32(0, 0, 1, 2, 3, 4, 5, 6));
+    __m256i above = _mm256_blend_epi32(shifted, _mm256_set1_epi32(top_pixel), 1);
+    if (all_paeth) {
+        front->left = _mm256_add_epi8(residual, paeth_avx2(front->left, above, front->corner));
+    } else {
+        __m256i averaged = _mm256_and_si256(average_avx2(front->left, above), front->averages);
+        __m256i others = paeth_avx2(_mm256_and_si256(front->left, front->uses_left),
+                                    _mm256_and_si256(above, front->uses_above),
+                                    _mm256_and_si256(front->corner, front->uses_corner));
+        front->left = _mm256_add_epi8(_mm256_add_epi8(residual, averaged), others);
+    }
+    front->corner = above;
+    return front->left;
+}
+
+// Transposes the 4x4 pixels in each half: rows become steps, and back.
+ALWAYS_INLINE void transpose(__m256i pixels[GROUP]) {
+    __m256i low01 = _mm256_unpacklo_epi32(pixels[0], pixels[1]),
+            high01 = _mm256_unpackhi_epi32(pixels[0], pixels[1]);
+    __m256i low23 = _mm256_unpacklo_epi32(pixels[2], pixels[3]),
+            high23 = _mm256_unpackhi_epi32(pixels[2], pixels[3]);
+    pixels[0] = _mm256_unpacklo_epi64(low01, low23);
+    pixels[1] = _mm256_unpackhi_epi64(low01, low23);
+    pixels[2] = _mm256_unpacklo_epi64(high01, high23);
+    pixels[3] = _mm256_unpackhi_epi64(high01, high23);
+}
+
+// A shuffle that moves four pixels from a spacing of `from` bytes to one of `to` bytes.
+ALWAYS_INLINE __m256i respace(size_t from, size_t to) {
+    uint8_t order[16];
+    for (size_t k = 0; k < sizeof order; k++)
+        order[k] = (uint8_t)(k / to * from + k % to);
+    return _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)order));
+}
+
+ALWAYS_INLINE void store_group(uint8_t *at, __m128i pixels, size_t step) {
+    int32_t word = step == 3 ? _mm_extract_epi32(pixels, 2) : _mm_cvtsi128_si32(pixels);
+    if (step == 4)
+        _mm_storeu_si128((__m128i *)at, pixels);
+    else if (step >= 2)
+        _mm_storel_epi64((__m128i *)at, pixels);
+    if (step % 2 == 1)
+        memcpy(at + (step - 1) * GROUP, &word, sizeof word);
+}
+
+// Runs lane 0 from pixel LANES up to `end`, and the other lanes as far behind.
+ALWAYS_INLINE void run_wavefront(const FilteredRows *rows, size_t y, size_t end, size_t step,
+                                 bool all_paeth) {
+    Wavefront front = start_wavefront(rows, y, step);
+    __m256i spread = respace(step, 4), gather = respace(4, step);
+    size_t skew = rows->row_bytes + 1 - step;
+    uint8_t *first = filtered_row(rows, y);
+    const uint8_t *top = row_above(rows, y);
+    for (size_t at = LANES * step; at < end * step; at += GROUP * step) {
+        __m256i pixels[GROUP];
+        for (size_t k = 0; k < GROUP; k++) {
+            const uint8_t *upper = first + at + k * skew, *lower = upper + GROUP * skew;
+            pixels[k] = _mm256_shuffle_epi8(
+                _mm256_loadu2_m128i((const __m128i *)lower, (const __m128i *)upper), spread);
+        }
+        transpose(pixels);
+#pragma GCC unroll 4
+        for (size_t k = 0; k < GROUP; k++)
+            pixels[k] = advance(&front, pixels[k], top + at + k * step, all_paeth);
+        transpose(pixels);
+        for (size_t k = 0; k < GROUP; k++) {
+            __m256i packed = _mm256_shuffle_epi8(pixels[k], gather);
+            store_group(first + at + k * skew, _mm256_castsi256_si128(packed), step);
+            store_group(first + at + (k + GROUP) * skew, _mm256_extracti128_si256(packed, 1), step);
+        }
+    }
+}
+
+static unsigned filters_used(const FilteredRows *rows, size_t y) {
+    unsigned used = 0;
+    for (size_t k = 0; k < LANES; k++)
+        used |= 1U << filtered_row(rows, y + k)[-1];
+    return used;
+}
+
+ALWAYS_INLINE void unfilter_eight_rows(const FilteredRows *rows, size_t y, size_t width, size_t step) {
+    unsigned used = filters_used(rows, y);
+    bool depends_on_left = used & ~(1U << FILTER_NONE | 1U << FILTER_UP);
+    size_t end = width / GROUP * GROUP;
+    for (size_t k = 0; k < LANES; k++)
+        unfilter_span(rows, y + k, 0, depends_on_left ? LANES - k : width, step);
+    if (!depends_on_left)
+        return;
+    if (used == 1U << FILTER_PAETH)
+        run_wavefront(rows, y, end, step, true);
+    else
+        run_wavefront(rows, y, end, step, false);
+    for (size_t k = 0; k < LANES; k++)
+        unfilter_span(rows, y + k, end - k, width, step);
+}
+
+ALWAYS_INLINE void unfilter_all(const FilteredRows *rows, size_t step) {
+    size_t width = rows->row_bytes / step, y = 0;
+    for (; step <= 4 && width >= LANES + GROUP && y + LANES <= rows->count; y += LANES)
+        unfilter_eight_rows(rows, y, width, step);
+    for (; y < rows->count; y++)
+        unfilter_span(rows, y, 0, width, step);
+}
+
+void unfilter_rows_avx2(const FilteredRows *rows) {
+    switch (rows->step) {
+    case 1: unfilter_all(rows, 1); break;
+    case 2: unfilter_all(rows, 2); break;
+    case 3: unfilter_all(rows, 3); break;
+    case 4: unfilter_all(rows, 4); break;
+    case 6: unfilter_all(rows, 6); break;
+    default: unfilter_all(rows, 8);
     }
 }

@@ -1,14 +1,78 @@
 #include "codec/png/inflate.h"
 
-#include "base/cpu.h"
-#include "codec/png/adler.h"
-#include "codec/png/inflate/parallel.h"
-#include "codec/png/inflate/serial.h"
-#include "codec/png/zlib_header.h"
+#include "codec/simd.h"
+#include "deflate/format.h"
+#include "deflate/inflater.h"
 
+#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 #include <stdlib.h>
+
+PngData png_data_open(Source *source, const PngInfo *info) {
+    return (PngData){.source = source, .at = info->data_at, .end = info->data_end, .left = info->data_bytes};
+}
+
+static bool leave_chunk(PngData *data, Error *error) {
+    uint8_t crc[CHUNK_CRC_BYTES];
+    if (data->at + sizeof crc > data->end) { // the file is cut short, so only the Adler-32 can tell
+        data->at = data->end;
+        return true;
+    }
+    if (!source_read(data->source, data->at, crc, sizeof crc, error))
+        return false;
+    data->at += sizeof crc;
+    return load_be32(crc) == data->crc || FAIL(error, "bad checksum (CRC) in an IDAT chunk");
+}
+
+// Moves on by one chunk, or into it if it holds data.
+static bool next_chunk(PngData *data, Error *error) {
+    uint8_t head[CHUNK_HEAD_BYTES];
+    if (!source_read(data->source, data->at, head, sizeof head, error))
+        return false;
+    uint32_t size = load_be32(head);
+    data->at += sizeof head;
+    if (memcmp(head + 4, "IDAT", 4) != 0) {
+        data->at += (uint64_t)size + CHUNK_CRC_BYTES;
+        return true;
+    }
+    if (size > data->left)
+        return FAIL(error, "the file changed while it was read");
+    data->left_in_chunk = size;
+    data->crc = crc32_gzip_refl(0, head + 4, 4);
+    return size > 0 || leave_chunk(data, error);
+}
+
+bool png_data_read(PngData *data, uint8_t *into, size_t size, Error *error) {
+    while (size > 0) {
+        while (data->left_in_chunk == 0)
+            if (!next_chunk(data, error))
+                return false;
+        uint32_t count = (uint32_t)MIN(size, data->left_in_chunk);
+        if (!source_read(data->source, data->at, into, count, error))
+            return false;
+        data->crc = crc32_gzip_refl(data->crc, into, count);
+        data->at += count;
+        data->left -= count;
+        data->left_in_chunk -= count;
+        into += count;
+        size -= count;
+        if (data->left_in_chunk == 0 && !leave_chunk(data, error))
+            return false;
+    }
+    return true;
+}
+
+bool png_data_finish(PngData *data, Error *error) {
+    uint8_t unused[4096];
+    while (data->left > 0)
+        if (!png_data_read(data, unused, MIN(data->left, sizeof unused), error))
+            return false;
+    while (data->at < data->end)
+        if (!next_chunk(data, error))
+            return false;
+    return true;
+}
 
 enum {
     FEED_BYTES = 64 << 10,    // ISA-L is slow on small feeds, however small the file's chunks are
@@ -20,13 +84,14 @@ struct PngInflater {
     const PngInfo *info;
     uint64_t delivered;
     OwnInflater *own;   // while it lasts, ISA-L waits at the start of the stream
+    PngData own_data;   // its place in the chunks
     uint32_t own_adler; // of what that has delivered
     PngData data;
     struct inflate_state state;
     uint8_t feed[FEED_BYTES];
 };
 
-static bool refill(PngInflater *inflater, Error *error) {
+static bool feed_isal(PngInflater *inflater, Error *error) {
     size_t size = MIN(inflater->data.left, FEED_BYTES);
     inflater->state.next_in = inflater->feed;
     inflater->state.avail_in = (uint32_t)size;
@@ -75,6 +140,10 @@ bool png_inflater_open(Source *source, const PngInfo *info, PngInflater **inflat
            fail_corrupt(opened, "corrupt PNG: invalid zlib header", error);
 }
 
+static bool read_for_own(void *data, uint8_t *into, size_t size) {
+    return png_data_read(data, into, size, &(Error){0});
+}
+
 int png_inflater_choose(PngInflater *inflater, int threads) {
     // With fewer threads, inflating beside the other steps is as quick. Beyond this ratio most of the work is
     // copying, which only one thread can do.
@@ -82,15 +151,17 @@ int png_inflater_choose(PngInflater *inflater, int threads) {
     // For less, a process that converts one file would lose more by touching the lanes' memory than it gains.
     enum { MIN_SERIAL_BYTES = 64 << 10 };
     uint64_t bytes = inflater->info->data_bytes, pieces = bytes / PARALLEL_PIECE_BYTES;
+    inflater->own_data = inflater->data;
+    ZlibInput input = {read_for_own, &inflater->own_data, inflater->data.left};
     if (threads >= MIN_THREADS && pieces >= MIN_PIECES &&
         png_inflated_bytes(inflater->info) / MAX_RATIO <= bytes) {
         int share = (int)MIN(
             pieces, (uint64_t)MIN(threads * 5 / 8, MAX_INFLATING_THREADS)); // as its share of the work
-        inflater->own = parallel_inflater_open(inflater->data, PARALLEL_PIECE_BYTES, share);
+        inflater->own = parallel_inflater_open(input, simd()->inflate, PARALLEL_PIECE_BYTES, share);
         return inflater->own ? share : 0;
     }
     if (cpu_simd_level() >= SIMD_AVX512 && bytes >= MIN_SERIAL_BYTES)
-        inflater->own = serial_inflater_open(inflater->data, SERIAL_PIECE_BYTES);
+        inflater->own = serial_inflater_open(input, simd()->inflate, SERIAL_PIECE_BYTES);
     return 0;
 }
 
@@ -106,7 +177,7 @@ static bool inflate_some(PngInflater *inflater, uint8_t *into, uint32_t size, ui
     state->next_out = into;
     state->avail_out = size;
     while (state->avail_out > 0 && state->block_state != ISAL_BLOCK_FINISH) {
-        if (state->avail_in == 0 && !refill(inflater, error))
+        if (state->avail_in == 0 && !feed_isal(inflater, error))
             return false;
         uint32_t had_in = state->avail_in, had_out = state->avail_out;
         int result = isal_inflate(state);
@@ -184,8 +255,9 @@ static bool skip_surplus(PngInflater *inflater, size_t *surplus, Error *error) {
 bool png_inflater_finish(PngInflater *inflater, Warnings *warnings, Error *error) {
     size_t surplus = 0;
     uint64_t unread = png_inflated_bytes(inflater->info) - inflater->delivered;
-    bool is_finished =
-        inflater->own && unread == 0 && inflater->own->finish(inflater->own, inflater->own_adler);
+    bool is_finished = inflater->own && unread == 0 &&
+                       inflater->own->finish(inflater->own, inflater->own_adler) &&
+                       png_data_finish(&inflater->own_data, &(Error){0});
     if (!is_finished && !(leave_own(inflater, error) && skip_by_isal(inflater, unread, NULL, error) &&
                           skip_surplus(inflater, &surplus, error) && png_data_finish(&inflater->data, error)))
         return false;

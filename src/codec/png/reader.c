@@ -1,13 +1,120 @@
-// The streaming reader: inflate, unfilter and expand are separate steps, so different bands can be in each.
+// Reads a PNG: a band at a time, or whole through stb_image.
+#include "base/error.h"
 #include "codec/joined.h"
-#include "codec/png/expand.h"
+#include "codec/png/chunks.h"
+#include "codec/png/container.h"
 #include "codec/png/inflate.h"
 #include "codec/png/png.h"
-#include "codec/png/via_stb.h"
 #include "codec/simd.h"
 #include "codec/stb.h"
 
 #include <stdlib.h>
+
+// From a PNG's stored samples to whole channels: palettes, transparent keys, and depths below 8.
+
+static bool png_needs_expanding(const PngInfo *info) {
+    return info->colour_type == PNG_PALETTE || info->depth < 8 || info->has_transparency;
+}
+
+ALWAYS_INLINE uint32_t packed_sample(const uint8_t *stored, size_t x, uint32_t depth) {
+    size_t bit = x * depth;
+    return stored[bit / 8] >> (8 - depth - bit % 8) & ((1U << depth) - 1);
+}
+
+ALWAYS_INLINE void expand_palette(const PngInfo *info, const uint8_t *stored, uint8_t *pixels,
+                                  uint32_t depth) {
+    size_t step = info->has_transparency ? 4 : 3, last = info->width - 1;
+    // Copying four bytes is quicker than three, and the next pixel covers the extra one.
+    for (size_t x = 0; x < last; x++)
+        memcpy(pixels + x * step, info->palette[packed_sample(stored, x, depth)], 4);
+    memcpy(pixels + last * step, info->palette[packed_sample(stored, last, depth)], step);
+}
+
+static void expand_packed_gray(const PngInfo *info, const uint8_t *stored, uint8_t *pixels) {
+    uint32_t depth = info->depth, scale = 255 / ((1U << depth) - 1), key = info->key[0];
+    bool keyed = info->has_transparency;
+    for (size_t x = 0, width = info->width; x < width; x++) {
+        uint32_t value = packed_sample(stored, x, depth);
+        *pixels++ = (uint8_t)(value * scale);
+        if (keyed)
+            *pixels++ = value == key ? 0 : 255;
+    }
+}
+
+static void expand_key(const PngInfo *info, const uint8_t *stored, uint8_t *pixels) {
+    uint32_t channels = png_stored_channels(info), bytes = info->depth / 8;
+    for (size_t x = 0; x < info->width; x++) {
+        bool is_key = true;
+        for (uint32_t k = 0; k < channels; k++) {
+            uint32_t value = load_sample(stored, x * channels + k, bytes);
+            store_sample(pixels, x * (channels + 1) + k, bytes, value);
+            is_key &= value == info->key[k];
+        }
+        store_sample(pixels, x * (channels + 1) + channels, bytes, is_key ? 0 : 65535);
+    }
+}
+
+// `pixels` receives a row in the format of png_shape.
+static void png_expand_row(const PngInfo *info, const uint8_t *stored, uint8_t *pixels) {
+    if (info->colour_type == PNG_PALETTE && info->depth == 8)
+        expand_palette(info, stored, pixels, 8);
+    else if (info->colour_type == PNG_PALETTE)
+        expand_palette(info, stored, pixels, info->depth);
+    else if (info->depth < 8)
+        expand_packed_gray(info, stored, pixels);
+    else
+        expand_key(info, stored, pixels);
+}
+
+// stb_image checks no checksum and no length. So we inflate the data once just to check it, and then give
+// stb a file rebuilt from the chunks that we have understood.
+
+static bool check_data(Source *source, const PngInfo *info, Warnings *warnings, Error *error) {
+    PngInflater *inflater;
+    bool sound =
+        png_inflater_open(source, info, &inflater, error) && png_inflater_finish(inflater, warnings, error);
+    png_inflater_close(inflater);
+    return sound;
+}
+
+static bool append_palette(Buffer *file, const PngInfo *info, Error *error) {
+    uint8_t colours[256][3], alphas[256];
+    for (size_t k = 0; k < 256; k++) {
+        memcpy(colours[k], info->palette[k], 3);
+        alphas[k] = info->palette[k][3];
+    }
+    return png_append_chunk(file, "PLTE", colours, sizeof colours, error) &&
+           (!info->has_transparency || png_append_chunk(file, "tRNS", alphas, sizeof alphas, error));
+}
+
+static bool append_key(Buffer *file, const PngInfo *info, Error *error) {
+    uint8_t key[6];
+    for (size_t k = 0; k < 3; k++)
+        store_be16(key + 2 * k, info->key[k]);
+    return !info->has_transparency ||
+           png_append_chunk(file, "tRNS", key, 2 * (size_t)png_stored_channels(info), error);
+}
+
+static bool append_data(Buffer *file, Source *source, const PngInfo *info, Error *error) {
+    if (!buffer_reserve(file, file->size + info->data_bytes + 2 * (size_t)CHUNK_OVERHEAD_BYTES, error))
+        return false;
+    uint8_t *chunk = file->data + file->size;
+    PngData data = png_data_open(source, info);
+    if (!png_data_read(&data, chunk + CHUNK_HEAD_BYTES, info->data_bytes, error))
+        return false;
+    file->size += png_seal_chunk(chunk, "IDAT", info->data_bytes);
+    return png_append_chunk(file, "IEND", NULL, 0, error);
+}
+
+// Checks the picture's data, and appends a PNG of only that to `file`.
+static bool png_rebuild(Source *source, const PngInfo *info, Buffer *file, Warnings *warnings, Error *error) {
+    return check_data(source, info, warnings, error) && png_append_header(file, info, error) &&
+           (info->colour_type == PNG_PALETTE ? append_palette(file, info, error)
+                                             : append_key(file, info, error)) &&
+           append_data(file, source, info, error);
+}
+
+// The streaming reader: inflate, unfilter and expand are separate steps, so different bands can be in each.
 
 typedef struct {
     Reader base;

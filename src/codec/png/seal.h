@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "codec/png/chunk_layout.h"
+#include "codec/png/format.h"
 
 // Puts length, type and CRC around the `size` bytes at chunk + CHUNK_HEAD_BYTES. Returns the whole length.
 size_t png_seal_chunk(uint8_t *chunk, const char *type, size_t size);

@@ -11,3 +11,9 @@ bool load_lcms(Error *error) {
                               false,           NULL};
     return library_need(&library, error);
 }
+
+cmsToneCurve *new_srgb_curve(bool inverse) {
+    enum { SRGB_SHAPE = 4 };
+    static const double parameters[] = {2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045};
+    return lcms.cmsBuildParametricToneCurve(NULL, inverse ? -SRGB_SHAPE : SRGB_SHAPE, parameters);
+}

@@ -25,3 +25,6 @@ typedef struct {
 extern Lcms lcms;
 
 bool load_lcms(Error *error);
+
+// From values to light or, with `inverse`, back. NULL for want of memory.
+cmsToneCurve *new_srgb_curve(bool inverse);

@@ -1,6 +1,6 @@
 #include "codec/tiff/samples.h"
 
-#include "pixel/premultiplied.h"
+#include "pixel/reduce.h"
 
 PixelFormat tiff_pixel_format(const TiffSamples *samples) {
     uint32_t colours = samples->model <= MODEL_INVERTED_GRAY ? 1 : 3;

@@ -1,9 +1,6 @@
 // Writes gray pages: each band as a strip of Deflate, or a whole 1-bit page as one strip of Group 4.
-#include "codec/png/adler.h"
-#include "codec/png/block.h"
-#include "codec/png/strip_code.h"
-#include "codec/png/strip_rules.h"
-#include "codec/png/zlib_header.h"
+#include "codec/png/format.h"
+#include "codec/simd.h"
 #include "codec/tiff/fax.h"
 #include "codec/tiff/tags.h"
 #include "codec/tiff/tiff.h"
@@ -61,8 +58,8 @@ static bool deflate_fast(Span bytes, uint64_t *masks, Buffer *out, Error *error)
         if (!buffer_reserve(
                 out, out->size + stored_block_bytes(size) + BLOCK_SLACK_BYTES + ZLIB_TRAILER_BYTES, error))
             return false;
-        out->size +=
-            deflate_block(bytes.data + at, size, at + size == bytes.size, masks, out->data + out->size);
+        out->size += simd()->deflate_block(bytes.data + at, size, at + size == bytes.size, masks,
+                                           out->data + out->size);
     }
     store_be16(out->data, ZLIB_HEADER);
     store_be32(out->data + out->size, libdeflate_adler32(ADLER_OF_NOTHING, bytes.data, bytes.size));

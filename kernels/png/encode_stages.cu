@@ -1,0 +1,22 @@
+// The PNG encoder's kernels. Each is a team (see team.h) that runs one stage on one strip.
+#include "png/encode_stages.h"
+
+#include "kernels.h"
+
+#define STAGE_KERNEL(name, Shared)                                                                           \
+    static __global__ __launch_bounds__(TEAM, 4) void png_##name(PngEncodeWave wave) {                       \
+        __shared__ Shared shared;                                                                            \
+        run_##name(&shared, &wave, blockIdx.x);                                                              \
+    }
+
+STAGE_KERNEL(filter, FilterShared)
+STAGE_KERNEL(code, CodeShared)
+STAGE_KERNEL(deflate, DeflateShared)
+STAGE_KERNEL(pack, PackShared)
+
+cudaError_t launch_png_encode_stage(PngEncodeStage stage, const PngEncodeWave *wave, cudaStream_t stream) {
+    static void (*const kernels[PNG_ENCODE_STAGE_COUNT])(PngEncodeWave) = {png_filter, png_code, png_deflate,
+                                                                           png_pack};
+    kernels[stage]<<<wave->strip_count, TEAM, 0, stream>>>(*wave);
+    return cudaGetLastError();
+}

@@ -1,0 +1,78 @@
+// What host and device both need of PNG: a chunk's layout, the row filters, and the strip encoder's rules.
+#pragma once
+
+#include "base/shared.h"
+#include "deflate/block_code.h"
+
+// What surrounds a chunk's body: its length and type before it, and its CRC after.
+
+enum { CHUNK_HEAD_BYTES = 8, CHUNK_CRC_BYTES = 4, CHUNK_OVERHEAD_BYTES = CHUNK_HEAD_BYTES + CHUNK_CRC_BYTES };
+
+// PNG's five row filters.
+
+typedef enum { FILTER_NONE, FILTER_SUB, FILTER_UP, FILTER_AVERAGE, FILTER_PAETH, FILTER_COUNT } Filter;
+
+// The standard's predictor in a form without absolute values: of left and above, take the one that is at
+// least twice as far from the corner as the other, and the corner if neither is.
+SHARED int paeth(int left, int above, int corner) {
+    int low = MIN(left, above), high = MAX(left, above);
+    int pivot = 3 * corner - low - high;
+    int nearer = high <= pivot ? low : corner;
+    return pivot <= low ? high : nearer;
+}
+
+SHARED int predict(uint32_t filter, int left, int above, int corner) {
+    switch (filter) {
+    case FILTER_SUB: return left;
+    case FILTER_UP: return above;
+    case FILTER_AVERAGE: return (left + above) >> 1;
+    case FILTER_PAETH: return paeth(left, above, corner);
+    default: return 0;
+    }
+}
+
+// The prediction for byte `at` of a row whose pixels have `step` bytes. Sub and None do not read `above`.
+SHARED int predict_at(uint32_t filter, const uint8_t *row, const uint8_t *above, size_t at, size_t step) {
+    bool has_left = at >= step, uses_above = filter >= FILTER_UP;
+    return predict(filter, has_left ? row[at - step] : 0, uses_above ? above[at] : 0,
+                   has_left && uses_above ? above[at - step] : 0);
+}
+
+// How the strip encoder cuts and filters a picture. These rules and deflate/block_code.h fix every output
+// byte, and the CPU and the GPU both follow them. docs/png-encoder.md explains the choices.
+
+enum {
+    STRIP_TARGET_BYTES = 128 << 10,
+    STRIP_ROW_MULTIPLE = 8,    // suits the unfiltering wavefront, which gets bands of the same height
+    FILTER_SAMPLE_SPACING = 8, // rows 1, 9, 17 and so on of a strip choose its filter
+};
+
+// The height of all strips but the last.
+SHARED uint32_t strip_rows(size_t row_bytes) {
+    if (row_bytes + 1 > STRIP_TARGET_BYTES)
+        return 1;
+    return (uint32_t)round_up(divide_up(STRIP_TARGET_BYTES, row_bytes + 1), STRIP_ROW_MULTIPLE);
+}
+
+// A rough price for a filtered byte, given the one before it. Repeats are free, and small residuals cheap.
+enum { COST_OF_CHANGE = 4, MAX_COST_OF_SIZE = 8 };
+
+SHARED uint32_t byte_cost(uint32_t filter, uint8_t byte, uint8_t previous) {
+    uint32_t size = byte < 128 ? byte : 256U - byte;
+    if (byte == previous)
+        return 0;
+    return COST_OF_CHANGE +
+           (filter == FILTER_NONE ? (uint32_t)MAX_COST_OF_SIZE : MIN(size, (uint32_t)MAX_COST_OF_SIZE));
+}
+
+// From the summed costs of the sample rows. Paeth is the safest choice, so another must beat it clearly.
+SHARED uint32_t choose_filter(uint32_t none_cost, uint32_t sub_cost, uint32_t paeth_cost) {
+    if (MIN(none_cost, sub_cost) >= paeth_cost - paeth_cost / 16)
+        return FILTER_PAETH;
+    return none_cost < sub_cost ? FILTER_NONE : FILTER_SUB;
+}
+
+// A strip never looks at the one before it, so its first row cannot use Paeth.
+SHARED uint32_t filter_of_row(uint32_t strip_filter, uint32_t row_in_strip) {
+    return row_in_strip == 0 && strip_filter == FILTER_PAETH ? (uint32_t)FILTER_SUB : strip_filter;
+}

@@ -1,0 +1,274 @@
+#include "deflate/blocks.h"
+
+#include "base/cpu.h"
+
+#include <assert.h>
+
+enum { STRIDE = 16 };
+
+bool sequences_reserve(Sequences *sequences, size_t literals, size_t count) {
+    Error unused;
+    return buffer_reserve(&sequences->literals, sequences->literals.size + literals + COPY_SLACK, &unused) &&
+           buffer_reserve(&sequences->list, sequences->list.size + count * sizeof(Sequence), &unused);
+}
+
+bool sequences_add_literals(Sequences *sequences, const uint8_t *literals, size_t count) {
+    assert(count <= MAX_SEQUENCE_LITERALS);
+    Error unused;
+    return sequences_reserve(sequences, count, 1) &&
+           buffer_append(&sequences->literals, literals, count, &unused) &&
+           buffer_append(&sequences->list, &(Sequence){.literals = (uint16_t)count}, sizeof(Sequence),
+                         &unused);
+}
+
+void sequences_clear(Sequences *sequences) {
+    sequences->literals.size = sequences->list.size = sequences->literals_done = sequences->list_done = 0;
+}
+
+void sequences_free(Sequences *sequences) {
+    buffer_free(&sequences->literals);
+    buffer_free(&sequences->list);
+}
+
+// The two may overlap.
+ALWAYS_INLINE void copy_stride(uint8_t *to, const uint8_t *from) {
+    uint8_t bytes[STRIDE];
+    memcpy(bytes, from, STRIDE);
+    memcpy(to, bytes, STRIDE);
+}
+
+static void copy_long_match(uint8_t *to, size_t length, size_t distance) {
+    const uint8_t *from = to - distance;
+    if (distance == 1) {
+        memset(to, *from, length);
+    } else if (distance >= STRIDE) {
+        for (size_t at = 0; at < length; at += STRIDE)
+            copy_stride(to + at, from + at);
+    } else {
+        uint8_t pattern[STRIDE];
+        for (size_t at = 0, k = 0; at < STRIDE; at++, k = k + 1 < distance ? k + 1 : 0)
+            pattern[at] = from[k];
+        for (size_t at = 0, whole_periods = STRIDE - STRIDE % (uint32_t)distance; at < length;
+             at += whole_periods)
+            memcpy(to + at, pattern, STRIDE);
+    }
+}
+
+uint8_t *sequences_expand(Sequences *sequences, const uint8_t *history, uint8_t *to, const uint8_t *limit) {
+    const uint8_t *literals = sequences->literals.data, *list = sequences->list.data;
+    size_t literal = sequences->literals_done, next = sequences->list_done;
+    for (size_t end = sequences->list.size; next < end && to < limit; next += sizeof(Sequence)) {
+        Sequence sequence = *(const Sequence *)(const void *)(list + next);
+        memcpy(to, literals + literal, COPY_SLACK);
+        if (sequence.literals > COPY_SLACK)
+            memcpy(to, literals + literal, sequence.literals);
+        literal += sequence.literals;
+        to += sequence.literals;
+        if (sequence.distance > (size_t)(to - history))
+            return NULL;
+        if (sequence.length <= MIN(sequence.distance, STRIDE))
+            copy_stride(to, to - sequence.distance);
+        else
+            copy_long_match(to, sequence.length, sequence.distance);
+        to += sequence.length;
+    }
+    sequences->literals_done = literal;
+    sequences->list_done = next;
+    return to;
+}
+
+// A literal takes at least one bit, and a match two.
+enum { MOST_LITERALS = 8 * (STRETCH_BYTES + STRETCH_REACH_BYTES), MOST_MATCHES = MOST_LITERALS / 2 };
+
+_Static_assert((size_t)MOST_LITERALS <= MAX_SEQUENCE_LITERALS, "a stretch may be a single run of literals");
+
+typedef struct {
+    uint64_t at;
+    uint8_t *literal, *run; // where the next goes, and the first since the last match
+    Sequence *next;
+} Cursor;
+
+ALWAYS_INLINE uint32_t low_bits(uint64_t bits, uint32_t count) {
+    return (uint32_t)bits & ((1U << count) - 1);
+}
+
+// Goes on from a phrase of the table, or from NEEDS_SEARCH. A match's bits then include its distance's. 0 at
+// the block's end or anything invalid.
+static Phrase search_phrase(const BlockCodes *codes, Phrase phrase, uint64_t bits, uint32_t *distance) {
+    uint32_t taken;
+    if (phrase == NEEDS_SEARCH) {
+        uint32_t symbol = search_symbol(&codes->litlen, bits, &taken);
+        if (symbol < END_OF_BLOCK)
+            return taken | 1 << PHRASE_COUNT_AT | (Phrase)symbol << PHRASE_LITERALS_AT;
+        if (symbol == END_OF_BLOCK || symbol >= LITLEN_SYMBOLS)
+            return 0;
+        Phrase length = length_base(symbol) + low_bits(bits >> taken, length_extra_bits(symbol));
+        phrase =
+            (taken + length_extra_bits(symbol)) | (length - MIN_MATCH) << PHRASE_LENGTH_AT | PHRASE_IS_MATCH;
+    }
+    bits >>= (uint16_t)phrase;
+    uint32_t symbol = search_symbol(&codes->distance, bits, &taken);
+    if (symbol >= DISTANCE_SYMBOLS)
+        return 0;
+    *distance = distance_base(symbol) + low_bits(bits >> taken, distance_extra_bits(symbol));
+    return phrase + taken + distance_extra_bits(symbol);
+}
+
+ALWAYS_INLINE void take_literals(Cursor *cursor, Phrase phrase) {
+    uint32_t literals = (uint32_t)(phrase >> PHRASE_LITERALS_AT);
+    memcpy(cursor->literal, &literals, sizeof literals);
+    cursor->literal += (uint16_t)(phrase >> PHRASE_COUNT_AT);
+    cursor->at += (uint16_t)phrase;
+}
+
+ALWAYS_INLINE void end_sequence(Cursor *cursor, uint32_t length, uint32_t distance) {
+    *cursor->next++ = (Sequence){(uint16_t)(cursor->literal - cursor->run), (uint16_t)length, distance};
+    cursor->run = cursor->literal;
+}
+
+// For a phrase that is not just literals from the table. `rest` is the bits after it.
+ALWAYS_INLINE bool take_other(const BlockCodes *codes, const uint8_t *data, Cursor *cursor, Phrase phrase,
+                              uint64_t rest) {
+    DistanceWord word = codes->distances[low_bits(rest, DISTANCE_BITS)];
+    uint32_t distance;
+    if (__builtin_expect(((phrase | word.bits) & NEEDS_SEARCH) != 0, false)) {
+        uint32_t found = 0;
+        if (!(phrase = search_phrase(codes, phrase, bits_from(data, cursor->at), &found)))
+            return false;
+        distance = found;
+    } else {
+        distance = word.base + (low_bits(rest, word.bits) >> word.word_bits);
+        phrase += word.bits;
+    }
+    take_literals(cursor, phrase);
+    if (phrase & PHRASE_IS_MATCH)
+        end_sequence(cursor, (uint8_t)(phrase >> PHRASE_LENGTH_AT) + MIN_MATCH, distance);
+    return true;
+}
+
+// One load has the bits for three phrases and a distance.
+ALWAYS_INLINE bool take_phrases(const BlockCodes *codes, const uint8_t *data, Cursor *cursor) {
+    uint64_t bits = bits_from(data, cursor->at);
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++) {
+        Phrase phrase = codes->phrases[low_bits(bits, PHRASE_BITS)];
+        bits >>= phrase % 64;
+        if (phrase & (PHRASE_IS_MATCH | NEEDS_SEARCH))
+            return take_other(codes, data, cursor, phrase, bits);
+        take_literals(cursor, phrase);
+    }
+    return true;
+}
+
+ALWAYS_INLINE bool decode_stretch(const BlockCodes *codes, const uint8_t *data, uint64_t *at, uint64_t end,
+                                  Sequences *sequences) {
+    enum { MOST_BITS_BEFORE_LAST_SYMBOL = 3 * PHRASE_BITS - 1 }; // of those that take_phrases takes
+    if (!sequences_reserve(sequences, MOST_LITERALS, MOST_MATCHES))
+        return false;
+    uint8_t *literals = sequences->literals.data + sequences->literals.size;
+    Cursor cursor = {*at, literals, literals,
+                     (Sequence *)(void *)(sequences->list.data + sequences->list.size)};
+    if (*at + MOST_BITS_BEFORE_LAST_SYMBOL < end) {
+        end = MIN(end - MOST_BITS_BEFORE_LAST_SYMBOL, *at + 8ULL * STRETCH_BYTES);
+        while (cursor.at < end && take_phrases(codes, data, &cursor))
+            continue;
+    } else {
+        while (cursor.at < end && take_other(codes, data, &cursor, NEEDS_SEARCH, 0))
+            continue;
+    }
+    end_sequence(&cursor, 0, 0);
+    sequences->literals.size += (size_t)(cursor.literal - literals);
+    sequences->list.size = (size_t)((uint8_t *)cursor.next - sequences->list.data);
+    *at = cursor.at;
+    return true;
+}
+
+bool decode_stretch_portable(const BlockCodes *codes, const uint8_t *data, uint64_t *at, uint64_t end,
+                             Sequences *sequences) {
+    return decode_stretch(codes, data, at, end, sequences);
+}
+
+CPU_TARGET_AVX2 bool decode_stretch_bmi2(const BlockCodes *codes, const uint8_t *data, uint64_t *at,
+                                         uint64_t end, Sequences *sequences) {
+    return decode_stretch(codes, data, at, end, sequences);
+}
+
+static bool begin_stored(BlockDecoder *decoder, const uint8_t *data) {
+    uint32_t lengths = (uint32_t)load_le64(data + divide_up(decoder->at, 8));
+    decoder->at = round_up(decoder->at, 8) + 32;
+    decoder->phase = IN_STORED_BLOCK;
+    decoder->stored_left = lengths & 0xFFFF;
+    return decoder->stored_left == (~lengths >> 16);
+}
+
+static bool begin_block(BlockDecoder *decoder, const uint8_t *data) {
+    uint64_t bits = bits_from(data, decoder->at);
+    uint32_t type = bits >> 1 & 3;
+    decoder->is_last = bits & 1;
+    decoder->at += 3;
+    if (type == BLOCK_STORED)
+        return begin_stored(decoder, data);
+    decoder->phase = IN_CODED_BLOCK;
+    decoder->earlier_block_bits = decoder->block_bits;
+    decoder->block_bits = 0;
+    if (type == BLOCK_FIXED)
+        block_codes_fixed(&decoder->codes);
+    return type == BLOCK_FIXED ||
+           (type == BLOCK_DYNAMIC && block_codes_read(&decoder->codes, data, &decoder->at));
+}
+
+static void end_block(BlockDecoder *decoder) {
+    decoder->phase = decoder->is_last ? AFTER_LAST_BLOCK : BETWEEN_BLOCKS;
+}
+
+static bool go_on_stored(BlockDecoder *decoder, const uint8_t *data, Sequences *sequences) {
+    uint32_t count = MIN(decoder->stored_left, (uint32_t)STRETCH_BYTES);
+    if (!sequences_add_literals(sequences, data + decoder->at / 8, count))
+        return false;
+    decoder->at += 8ULL * count;
+    decoder->stored_left -= count;
+    if (decoder->stored_left == 0)
+        end_block(decoder);
+    return true;
+}
+
+// A decoder that works on many parts of a stretch at once wastes those past the block's end. Blocks that
+// follow each other are mostly of about one size.
+static uint64_t bits_to_try(const BlockDecoder *decoder) {
+    enum { LEAST_BITS = 8 * 4096 };
+    uint64_t likely = decoder->earlier_block_bits + decoder->earlier_block_bits / 16;
+    if (decoder->block_bits < likely)
+        return likely - decoder->block_bits;
+    return MAX(decoder->block_bits - likely, LEAST_BITS);
+}
+
+static bool go_on_coded(BlockDecoder *decoder, Span data, Sequences *sequences) {
+    uint32_t length;
+    uint64_t before = decoder->at;
+    if (search_symbol(&decoder->codes.litlen, bits_from(data.data, before), &length) == END_OF_BLOCK) {
+        decoder->at += length;
+        end_block(decoder);
+        return true;
+    }
+    uint64_t end = MIN(before + bits_to_try(decoder), 8 * (data.size - STRETCH_REACH_BYTES));
+    bool done = decoder->decode_stretch(&decoder->codes, data.data, &decoder->at, end, sequences);
+    decoder->block_bits += decoder->at - before;
+    return done && decoder->at > before;
+}
+
+bool blocks_decode(BlockDecoder *decoder, Span data, uint64_t limit, Sequences *sequences) {
+    assert(limit + 8ULL * BLOCKS_REACH_BYTES <= 8 * data.size);
+    enum { SPARE_BLOCKS = 16, LEAST_BITS_PER_BLOCK = 8 * 2 * STRETCH_BYTES };
+    size_t coded_blocks = 0, most_blocks = SPARE_BLOCKS + limit / LEAST_BITS_PER_BLOCK;
+    bool sound = true;
+    while (sound && decoder->at < limit && decoder->phase != AFTER_LAST_BLOCK) {
+        if (decoder->phase == BETWEEN_BLOCKS)
+            sound = begin_block(decoder, data.data) &&
+                    (coded_blocks += decoder->phase == IN_CODED_BLOCK) <= most_blocks;
+        else if (decoder->phase == IN_STORED_BLOCK)
+            sound = go_on_stored(decoder, data.data, sequences);
+        else
+            sound = go_on_coded(decoder, data, sequences);
+    }
+    return sound;
+}

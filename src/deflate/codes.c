@@ -1,0 +1,205 @@
+#include "deflate/codes.h"
+
+#include "base/cpu.h"
+#include "deflate/header.h"
+
+static bool build_canonical(const uint8_t *lengths, uint32_t count, CanonicalCode *code) {
+    uint32_t of_length[MAX_CODE_BITS + 1] = {0}, next[MAX_CODE_BITS + 1];
+    for (uint32_t symbol = 0; symbol < count; symbol++)
+        of_length[lengths[symbol]]++;
+    CodeTally tally = {0, 0};
+    code->limits[0] = 0;
+    for (uint32_t length = 1; length <= MAX_CODE_BITS; length++) {
+        next[length] = tally.words;
+        code->offsets[length] = (int32_t)tally.words - (int32_t)(tally.filled >> (MAX_CODE_BITS - length));
+        tally_words(&tally, length, of_length[length]);
+        code->limits[length] = (int32_t)tally.filled;
+    }
+    for (uint32_t symbol = 0; symbol < count; symbol++)
+        if (lengths[symbol] > 0)
+            code->symbols[next[lengths[symbol]]++] = (uint16_t)symbol;
+    return tally_is_sound(tally);
+}
+
+// Both tables grow a bit at a time: each is doubled, and then takes the words of just the new length.
+static void build_distances(const CanonicalCode *code, DistanceWord *table) {
+    table[0] = (DistanceWord){.bits = NEEDS_SEARCH};
+    for (uint32_t length = 1; length <= DISTANCE_BITS; length++) {
+        memcpy(table + (1 << (length - 1)), table, sizeof *table << (length - 1));
+        for (uint32_t word = word_at_limit(code, length - 1, length);
+             word < word_at_limit(code, length, length); word++) {
+            uint32_t symbol = symbol_of(code, word, length);
+            if (symbol < DISTANCE_SYMBOLS)
+                table[reverse_bits(word, length)] =
+                    (DistanceWord){(uint8_t)(length + distance_extra_bits(symbol)), (uint8_t)length,
+                                   (uint16_t)distance_base(symbol)};
+        }
+    }
+}
+
+// Runs of bits that each make a phrase, by their length. Those of one length are never more than its
+// patterns, so they are kept from index 1 << length on.
+typedef struct {
+    uint32_t ends[PHRASE_BITS + 1];
+    uint16_t bits[2 << PHRASE_BITS];
+    Phrase phrases[2 << PHRASE_BITS];
+} PhraseList;
+
+static void list_clear(PhraseList *list) {
+    for (uint32_t length = 0; length <= PHRASE_BITS; length++)
+        list->ends[length] = 1U << length;
+}
+
+static void list_add(PhraseList *list, uint32_t length, uint32_t bits, Phrase phrase) {
+    list->bits[list->ends[length]] = (uint16_t)bits;
+    list->phrases[list->ends[length]++] = phrase;
+}
+
+// A length's extra bits count as part of its word here.
+static void list_symbols(const CanonicalCode *code, PhraseList *literals, PhraseList *lengths) {
+    for (uint32_t length = 1; length <= PHRASE_BITS; length++) {
+        for (uint32_t word = word_at_limit(code, length - 1, length);
+             word < word_at_limit(code, length, length); word++) {
+            uint32_t symbol = symbol_of(code, word, length), bits = reverse_bits(word, length);
+            if (symbol < END_OF_BLOCK)
+                list_add(literals, length, bits, symbol);
+            if (symbol <= END_OF_BLOCK || symbol >= LITLEN_SYMBOLS)
+                continue;
+            uint32_t total = length + length_extra_bits(symbol);
+            for (uint32_t extra = 0; total <= PHRASE_BITS && extra < 1U << length_extra_bits(symbol); extra++)
+                list_add(lengths, total, bits | extra << length, length_base(symbol) + extra - MIN_MATCH);
+        }
+    }
+}
+
+typedef struct {
+    PhraseList literals, lengths; // these hold plain values in place of phrases
+    PhraseList open;              // phrases of fewer than three literals, which can go on
+} PhraseLists;
+
+// Enters the phrases of `total` bits that add one symbol to an open phrase.
+static void extend_phrase(PhraseLists *lists, uint32_t open, uint32_t total, Phrase *table) {
+    Phrase start = lists->open.phrases[open];
+    uint32_t before = (uint16_t)start, count = (uint16_t)(start >> PHRASE_COUNT_AT), more = total - before;
+    uint32_t start_bits = lists->open.bits[open];
+    for (uint32_t k = 1U << more; k < lists->lengths.ends[more]; k++)
+        table[start_bits | (uint32_t)lists->lengths.bits[k] << before] =
+            (start + more) | lists->lengths.phrases[k] << PHRASE_LENGTH_AT | PHRASE_IS_MATCH;
+    for (uint32_t k = 1U << more; k < lists->literals.ends[more]; k++) {
+        uint32_t bits = start_bits | (uint32_t)lists->literals.bits[k] << before;
+        table[bits] = (start + more + (1 << PHRASE_COUNT_AT)) | lists->literals.phrases[k]
+                                                                    << (PHRASE_LITERALS_AT + 8 * count);
+        if (count < 2 && total < PHRASE_BITS)
+            list_add(&lists->open, total, bits, table[bits]);
+    }
+}
+
+static void build_phrases(const CanonicalCode *code, Phrase *table) {
+    PhraseLists lists;
+    list_clear(&lists.literals);
+    list_clear(&lists.lengths);
+    list_clear(&lists.open);
+    list_symbols(code, &lists.literals, &lists.lengths);
+    list_add(&lists.open, 0, 0, 0);
+    table[0] = NEEDS_SEARCH;
+    for (uint32_t total = 1; total <= PHRASE_BITS; total++) {
+        memcpy(table + (1 << (total - 1)), table, sizeof *table << (total - 1));
+        for (uint32_t before = 0; before < total; before++) {
+            uint32_t more = total - before;
+            if (lists.literals.ends[more] + lists.lengths.ends[more] == 2U << more)
+                continue;
+            for (uint32_t open = 1U << before; open < lists.open.ends[before]; open++)
+                extend_phrase(&lists, open, total, table);
+        }
+    }
+}
+
+static bool build_codes(BlockCodes *codes, const uint8_t *lengths, uint32_t litlen_count,
+                        uint32_t distance_count) {
+    if (!build_canonical(lengths, litlen_count, &codes->litlen) ||
+        !build_canonical(lengths + litlen_count, distance_count, &codes->distance))
+        return false;
+    build_phrases(&codes->litlen, codes->phrases);
+    build_distances(&codes->distance, codes->distances);
+    return true;
+}
+
+void block_codes_fixed(BlockCodes *codes) {
+    uint8_t lengths[FIXED_LITLEN_SYMBOLS + FIXED_DISTANCE_SYMBOLS];
+    memset(lengths, 8, FIXED_LITLEN_SYMBOLS);
+    memset(lengths + 144, 9, 256 - 144);
+    memset(lengths + 256, 7, 280 - 256);
+    memset(lengths + FIXED_LITLEN_SYMBOLS, 5, FIXED_DISTANCE_SYMBOLS);
+    build_codes(codes, lengths, FIXED_LITLEN_SYMBOLS, FIXED_DISTANCE_SYMBOLS);
+}
+
+static uint32_t take_bits(const uint8_t *data, uint64_t *at, uint32_t count) {
+    uint32_t bits = (uint32_t)bits_from(data, *at) & ((1U << count) - 1);
+    *at += count;
+    return bits;
+}
+
+static bool read_lengths(const uint8_t *precode, const uint8_t *data, uint64_t *at, uint8_t *lengths,
+                         uint32_t total) {
+    for (uint32_t done = 0; done < total;) {
+        uint32_t entry = precode[reverse_bits((uint32_t)bits_from(data, *at), MAX_PRECODE_BITS)],
+                 symbol = entry >> 3;
+        *at += entry & 7;
+        if (symbol < REPEAT_PREVIOUS) {
+            lengths[done++] = (uint8_t)symbol;
+            continue;
+        }
+        uint32_t count = repeat_base(symbol) + take_bits(data, at, repeat_extra_bits(symbol));
+        if (done + count > total || (symbol == REPEAT_PREVIOUS && done == 0))
+            return false;
+        memset(lengths + done, symbol == REPEAT_PREVIOUS ? lengths[done - 1] : 0, count);
+        done += count;
+    }
+    return true;
+}
+
+bool block_codes_read(BlockCodes *codes, const uint8_t *data, uint64_t *at) {
+    uint32_t litlen_count = FIRST_LENGTH_SYMBOL + take_bits(data, at, 5),
+             distance_count = 1 + take_bits(data, at, 5);
+    uint32_t listed = 4 + take_bits(data, at, 4);
+    uint64_t list = bits_from(data, *at) & ~(~0ULL << 3 * listed);
+    *at += 3ULL * listed;
+    CodeTally tally = {0, 0};
+    for (uint32_t k = 0; k < listed; k++)
+        tally_words(&tally, list >> 3 * k & 7, 1);
+    if (litlen_count > LITLEN_SYMBOLS || distance_count > DISTANCE_SYMBOLS ||
+        tally.filled != 1 << MAX_CODE_BITS)
+        return false;
+    uint8_t precode[1 << MAX_PRECODE_BITS], lengths[LITLEN_SYMBOLS + DISTANCE_SYMBOLS] = {0};
+    fill_precode_table(list, precode);
+    return read_lengths(precode, data, at, lengths, litlen_count + distance_count) &&
+           lengths[END_OF_BLOCK] > 0 && build_codes(codes, lengths, litlen_count, distance_count);
+}
+
+bool lanes_suit(const BlockCodes *codes) {
+    enum { MOST_SHARE = (1 << MAX_CODE_BITS) * 3 / 4 };
+    for (uint32_t length = 1; length <= MAX_CODE_BITS; length++)
+        if (share_of_length(&codes->litlen, length) > MOST_SHARE)
+            return false;
+    return true;
+}
+
+ALWAYS_INLINE uint32_t guess(const uint32_t *words, uint32_t count) {
+    for (uint32_t k = 0; k < count; k++) {
+        for (uint32_t likely = likely_block_starts(words + k) & ~words[k]; likely; likely &= likely - 1) {
+            uint32_t at = 32 * k + lowest_bit(likely);
+            if (precode_is_complete(words, at) && block_codes_are_sound(words, at))
+                return at;
+        }
+    }
+    return 32 * count;
+}
+
+__attribute__((flatten)) uint32_t guess_block_start_portable(const uint32_t *words, uint32_t count) {
+    return guess(words, count);
+}
+
+__attribute__((flatten)) CPU_TARGET_AVX2 uint32_t guess_block_start_bmi2(const uint32_t *words,
+                                                                         uint32_t count) {
+    return guess(words, count);
+}

@@ -1,0 +1,85 @@
+// The two codes of a deflate block, read from its header into tables for decoding.
+#pragma once
+
+#include "base/shared.h"
+#include "deflate/format.h"
+
+enum {
+    PHRASE_BITS = 11,
+    DISTANCE_BITS = 10,
+    FIXED_LITLEN_SYMBOLS = 288, // the fixed codes have two words each that mean nothing
+    FIXED_DISTANCE_SYMBOLS = 32,
+    NO_SYMBOL = 0xFFFF,
+    NEEDS_SEARCH = 64, // in place of a count of bits: the table has no answer
+};
+
+// What one look-up decodes: up to three literals, or up to two and the length of a match.
+//   bits  0-15  the bits that it takes, or NEEDS_SEARCH
+//   bits 16-31  how many literals it has
+//   bits 32-55  the literals, first lowest; in a match the third byte is its length less MIN_MATCH
+//   bit  63     whether it is a match
+typedef uint64_t Phrase;
+
+enum { PHRASE_COUNT_AT = 16, PHRASE_LITERALS_AT = 32, PHRASE_LENGTH_AT = 48 };
+#define PHRASE_IS_MATCH (1ULL << 63)
+
+typedef struct {
+    uint8_t bits;      // with the extra ones; or NEEDS_SEARCH
+    uint8_t word_bits; // without them
+    uint16_t base;
+} DistanceWord;
+
+// Any word of a code can be found in this, more slowly.
+typedef struct {
+    int32_t
+        limits[MAX_CODE_BITS + 1]; // the first pattern, of 15 bits and first bit highest, past each length
+    int32_t offsets[MAX_CODE_BITS + 1]; // the index in `symbols`, less the first word of that length
+    uint16_t symbols[FIXED_LITLEN_SYMBOLS];
+} CanonicalCode;
+
+typedef struct {
+    Phrase phrases[1 << PHRASE_BITS];
+    DistanceWord distances[1 << DISTANCE_BITS];
+    CanonicalCode litlen, distance;
+} BlockCodes;
+
+// At least 57 bits.
+static inline uint64_t bits_from(const uint8_t *data, uint64_t at) {
+    return load_le64(data + at / 8) >> at % 8;
+}
+
+// Reads the header that follows a block's type, and moves `*at` past it. False unless zlib would accept it.
+bool block_codes_read(BlockCodes *codes, const uint8_t *data, uint64_t *at);
+void block_codes_fixed(BlockCodes *codes);
+
+// The words of a length, as numbers with their first bit highest, run from this to that of the next length.
+static inline uint32_t word_at_limit(const CanonicalCode *code, uint32_t limit, uint32_t length) {
+    return (uint32_t)code->limits[limit] >> (MAX_CODE_BITS - length);
+}
+
+static inline uint32_t symbol_of(const CanonicalCode *code, uint32_t word, uint32_t length) {
+    return code->symbols[code->offsets[length] + (int32_t)word];
+}
+
+// The symbol whose word begins `bits`, or NO_SYMBOL.
+static inline uint32_t search_symbol(const CanonicalCode *code, uint64_t bits, uint32_t *length) {
+    int32_t pattern = (int32_t)reverse_bits((uint32_t)bits, MAX_CODE_BITS);
+    for (*length = 0; *length <= MAX_CODE_BITS && pattern >= code->limits[*length];)
+        ++*length;
+    if (*length > MAX_CODE_BITS)
+        return NO_SYMBOL;
+    return code->symbols[code->offsets[*length] + (pattern >> (MAX_CODE_BITS - *length))];
+}
+
+// In 32768ths of all patterns.
+static inline uint32_t share_of_length(const CanonicalCode *code, uint32_t length) {
+    return (uint32_t)(code->limits[length] - code->limits[length - 1]);
+}
+
+// False if nearly all words have one length, as in noise. A lane that is out of step then stays so.
+bool lanes_suit(const BlockCodes *codes);
+
+// The first bit of `count` words at which a dynamic block, other than the last, seems to start; or the bit
+// after them. BLOCK_START_REACH_BITS more must be readable.
+typedef uint32_t GuessBlockStart(const uint32_t *words, uint32_t count);
+GuessBlockStart guess_block_start_portable, guess_block_start_bmi2;

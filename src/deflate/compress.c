@@ -1,0 +1,189 @@
+#include "deflate/compress.h"
+
+#include "base/cpu.h"
+#include "deflate/block_code.h"
+
+#include <assert.h>
+
+typedef struct {
+    const uint8_t *bytes;
+    uint32_t size;
+    const uint64_t *runs; // a bit for each byte that lies in a run
+} Block;
+
+// Where the next run starts, or the block's size.
+ALWAYS_INLINE uint32_t end_of_literals(const Block *block, uint32_t from) {
+    uint32_t word = from / 64;
+    uint64_t inside = block->runs[word] >> from % 64 << from % 64;
+    while (inside == 0 && ++word * 64 < block->size)
+        inside = block->runs[word];
+    return inside ? word * 64 + lowest_bit(inside) : block->size;
+}
+
+// Residuals cluster on a few values. Several tallies keep an increment from waiting for the one before.
+enum { TALLIES = 4 };
+
+static void count_literals(const uint8_t *from, const uint8_t *to, uint32_t tallies[TALLIES][256]) {
+    for (; to - from >= TALLIES; from += TALLIES)
+        for (int k = 0; k < TALLIES; k++)
+            tallies[k][from[k]]++;
+    for (; from < to; from++)
+        tallies[0][*from]++;
+}
+
+// `counts` starts as all zeros.
+static void count_symbols(const Block *block, uint32_t counts[LITLEN_SYMBOLS]) {
+    uint32_t tallies[TALLIES][256] = {0};
+    for (uint32_t at = 0; at < block->size;) {
+        uint32_t run = end_of_literals(block, at),
+                 left = run < block->size ? run_length(block->runs, run) : 0;
+        count_literals(block->bytes + at, block->bytes + run, tallies);
+        at = run + left;
+        for (; left > 0; left -= next_match(left))
+            counts[length_symbol(next_match(left))]++;
+    }
+    for (int literal = 0; literal < 256; literal++)
+        for (int k = 0; k < TALLIES; k++)
+            counts[literal] += tallies[k][literal];
+    counts[END_OF_BLOCK] = 1;
+}
+
+typedef struct {
+    uint8_t *at;
+    uint64_t pending; // fewer than 8 bits between calls
+    uint64_t count;
+} BitWriter;
+
+// At most 56 bits.
+ALWAYS_INLINE void put_bits(BitWriter *writer, uint64_t bits, uint64_t length) {
+    writer->pending |= bits << writer->count;
+    writer->count += length;
+    store_le64(writer->at, writer->pending);
+    writer->at += writer->count / 8;
+    writer->pending >>= writer->count & 56;
+    writer->count %= 8;
+}
+
+ALWAYS_INLINE void put_word(BitWriter *writer, Word word) {
+    put_bits(writer, word_bits(word), word_length(word));
+}
+
+// Bits and lengths apart, so that the inner loop need not unpack them.
+typedef struct {
+    uint32_t bits[256];
+    uint32_t lengths[256];
+} Literals;
+
+ALWAYS_INLINE void put_literals(BitWriter *writer, const Literals *literals, const uint8_t *from,
+                                const uint8_t *to) {
+    for (; to - from >= 4; from += 4) {
+        uint32_t length_0 = literals->lengths[from[0]], length_2 = literals->lengths[from[2]];
+        uint32_t length_01 = length_0 + literals->lengths[from[1]];
+        uint64_t bits_01 = literals->bits[from[0]] | literals->bits[from[1]] << length_0;
+        uint64_t bits_23 = literals->bits[from[2]] | literals->bits[from[3]] << length_2;
+        put_bits(writer, bits_01 | bits_23 << length_01, length_01 + length_2 + literals->lengths[from[3]]);
+    }
+    for (; from < to; from++)
+        put_bits(writer, literals->bits[*from], literals->lengths[*from]);
+}
+
+// Writes the whole block, header and all.
+ALWAYS_INLINE void write_coded(const Block *block, const BlockCode *code, bool last, uint8_t *out) {
+    Literals literals;
+    for (int literal = 0; literal < 256; literal++) {
+        literals.bits[literal] = word_bits(code->words[literal]);
+        literals.lengths[literal] = word_length(code->words[literal]);
+    }
+    BitWriter writer = {0};
+    writer.at = out;
+    for (uint32_t bit = 0; bit < code->header_bits; bit += 32)
+        put_bits(&writer, code->header[bit / 32], MIN(code->header_bits - bit, 32));
+    for (uint32_t at = 0; at < block->size;) {
+        uint32_t run = end_of_literals(block, at),
+                 left = run < block->size ? run_length(block->runs, run) : 0;
+        put_literals(&writer, &literals, block->bytes + at, block->bytes + run);
+        at = run + left;
+        for (; left > 0; left -= next_match(left))
+            put_word(&writer, match_word(code->words, next_match(left)));
+    }
+    put_word(&writer, code->words[END_OF_BLOCK]);
+    put_bits(&writer, 0, 3);
+    if (!last)
+        store_be32(out + code->bytes - SYNC_BYTES, 0x0000FFFF);
+}
+
+// One word of repeats, a byte at a time.
+static uint64_t repeats_of_word(const uint8_t *block, size_t size, size_t word) {
+    uint64_t repeats = 0;
+    for (size_t at = MAX(word * 64, 1); at < MIN(word * 64 + 64, size); at++)
+        repeats |= (uint64_t)(block[at] == block[at - 1]) << at % 64;
+    return repeats;
+}
+
+// Fills all mask_words(size) words.
+static void find_repeats_portable(const uint8_t *block, size_t size, uint64_t *repeats) {
+    for (size_t word = 0; word < mask_words(size); word++)
+        repeats[word] = repeats_of_word(block, size, word);
+}
+
+// Turns masks of repeats into masks of runs.
+static void keep_runs(uint32_t size, uint64_t *masks) {
+    uint64_t before = 0;
+    for (size_t word = 0; word + 1 < mask_words(size); word++) {
+        uint64_t repeats = masks[word];
+        masks[word] = run_mask(before, repeats, masks[word + 1]);
+        before = repeats;
+    }
+}
+
+static void write_stored(const Block *block, bool last, uint8_t *out) {
+    for (uint32_t at = 0; at < block->size;) {
+        uint32_t count = put_stored_head(out, at, block->size, last);
+        memcpy(out + STORED_HEAD_BYTES, block->bytes + at, count);
+        out += STORED_HEAD_BYTES + count;
+        at += count;
+    }
+}
+
+// `masks` holds the block's repeats.
+ALWAYS_INLINE size_t deflate_block(const uint8_t *block, uint32_t size, bool last, uint64_t *masks,
+                                   uint8_t *out) {
+    assert(size > 0 && size <= MAX_BLOCK_BYTES);
+    keep_runs(size, masks);
+    Block tokens = {block, size, masks};
+    uint32_t counts[LITLEN_SYMBOLS] = {0};
+    count_symbols(&tokens, counts);
+    BlockCodeScratch scratch = {0};
+    BlockCode code = {0};
+    build_block_code(counts, size, last, &scratch, &code);
+    if (code.stored)
+        write_stored(&tokens, last, out);
+    else
+        write_coded(&tokens, &code, last, out);
+    return code.bytes;
+}
+
+size_t deflate_block_portable(const uint8_t *block, uint32_t size, bool last, uint64_t *masks, uint8_t *out) {
+    find_repeats_portable(block, size, masks);
+    return deflate_block(block, size, last, masks, out);
+}
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+CPU_TARGET_AVX2 static uint64_t repeats_of_32(const uint8_t *at) {
+    __m256i bytes = _mm256_loadu_si256((const __m256i *)at),
+            before = _mm256_loadu_si256((const __m256i *)(at - 1));
+    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, before));
+}
+
+CPU_TARGET_AVX2 size_t deflate_block_avx2(const uint8_t *block, uint32_t size, bool last, uint64_t *masks,
+                                          uint8_t *out) {
+    for (size_t word = 0, at = 0; word < mask_words(size); word++, at += 64) {
+        bool inside = word > 0 && at + 64 <= size;
+        masks[word] = inside ? repeats_of_32(block + at) | repeats_of_32(block + at + 32) << 32
+                             : repeats_of_word(block, size, word);
+    }
+    return deflate_block(block, size, last, masks, out);
+}
+#endif

@@ -1,0 +1,303 @@
+// The stream is cut into pieces of equal size, and each goes through four steps:
+//   read     in order
+//   guess    find where a block seems to start in the piece, and decode from there on into sequences
+//   link     in order: take the true decoder from the piece before up to that start. If it arrives just
+//            there, between two blocks, the guess was right; if not, it decodes the rest of the piece itself.
+//   expand   in order: turn the sequences into bytes, now that those before them are known
+// Huffman decoding is most of the work, and nearly all of it is in the one step that is not in order.
+#include "base/shared.h"
+#include "base/threads.h"
+#include "deflate/blocks.h"
+#include "deflate/format.h"
+#include "deflate/inflater.h"
+
+#include <assert.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+// Passes runs of bytes, in order and without a copy, from threads that make them to one reader at a time.
+
+enum { MAX_WAITING_RUNS = 16 };
+
+// All of it is under the lock. Makers raise `given`, and the reader `taken`. Either side may close it: the
+// reader then gets what has been given, and makers wait no more.
+typedef struct {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    Span runs[MAX_WAITING_RUNS];
+    size_t given, taken;
+    bool closed;
+} Handover;
+
+static Handover handover_new(void) {
+    return (Handover){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+}
+
+static void handover_close(Handover *handover) {
+    pthread_mutex_lock(&handover->lock);
+    handover->closed = true;
+    pthread_mutex_unlock(&handover->lock);
+    pthread_cond_broadcast(&handover->changed);
+}
+
+// Returns the run's ticket. Its bytes must stay as they are until that has been awaited, or the reader is
+// gone.
+static size_t handover_give(Handover *handover, Span run) {
+    pthread_mutex_lock(&handover->lock);
+    assert(handover->given - handover->taken < MAX_WAITING_RUNS);
+    handover->runs[handover->given % MAX_WAITING_RUNS] = run;
+    size_t ticket = ++handover->given;
+    pthread_mutex_unlock(&handover->lock);
+    pthread_cond_broadcast(&handover->changed);
+    return ticket;
+}
+
+// Waits until the run has been taken; a ticket of 0 has. False once the handover is closed.
+static bool handover_await(Handover *handover, size_t ticket) {
+    pthread_mutex_lock(&handover->lock);
+    while (handover->taken < ticket && !handover->closed)
+        pthread_cond_wait(&handover->changed, &handover->lock);
+    bool open = !handover->closed;
+    pthread_mutex_unlock(&handover->lock);
+    return open;
+}
+
+// Returns fewer than `size` only once the handover is closed.
+static size_t handover_take(Handover *handover, uint8_t *into, size_t size) {
+    size_t done = 0;
+    pthread_mutex_lock(&handover->lock);
+    while (done < size && (handover->taken < handover->given || !handover->closed)) {
+        if (handover->taken == handover->given) {
+            pthread_cond_wait(&handover->changed, &handover->lock);
+            continue;
+        }
+        Span *run = &handover->runs[handover->taken % MAX_WAITING_RUNS];
+        Span part = {run->data, MIN(run->size, size - done)};
+        pthread_mutex_unlock(&handover->lock);
+        memcpy(into + done, part.data, part.size);
+        done += part.size;
+        pthread_mutex_lock(&handover->lock);
+        *run = (Span){run->data + part.size, run->size - part.size};
+        if (run->size == 0) {
+            handover->taken++;
+            pthread_cond_broadcast(&handover->changed);
+        }
+    }
+    pthread_mutex_unlock(&handover->lock);
+    return done;
+}
+
+enum {
+    OVERLAP_BYTES = BLOCKS_REACH_BYTES + 64, // of the next piece, into which a decoder may stray
+    OUTPUT_PER_PIECE = 4,                    // more than this many times its size goes out in several runs
+    TRIAL_PIECES = 4,
+};
+
+_Static_assert((int)MAX_INFLATING_THREADS <= MAX_WAITING_RUNS, "each thread may have a run waiting");
+
+// A thread's current piece.
+typedef struct {
+    Buffer data; // with the overlap, and zeros after the stream's end
+    uint64_t guessed_start;
+    bool guess_decoded;
+    BlockDecoder guesser;
+    Sequences linked, guessed;
+    Buffer output; // the window, then the piece's bytes
+    size_t ticket; // of the last run that it has given from there
+} Piece;
+
+// Each group of fields belongs to one step, until the leader has been joined.
+typedef struct {
+    OwnInflater base;
+    InflateLoops loops;
+    size_t piece_bytes;
+    uint64_t stream_bytes;
+    int threads;
+    Piece *pieces;
+    Handover handover;
+
+    ZlibInput data;
+    uint8_t overlap[OVERLAP_BYTES];
+
+    BlockDecoder decoder;
+    size_t right_guesses;
+    uint32_t stated_adler;
+
+    uint8_t window[WINDOW_BYTES];
+    size_t window_bytes; // fewer at the stream's start
+
+    // The caller's.
+    pthread_t leader;
+    bool joined;
+    bool succeeded; // set by the leader
+} ParallelInflater;
+
+// False if the bytes that there are cannot be read.
+static bool read_padded(ZlibInput *data, uint8_t *into, size_t size, Error *error) {
+    size_t there = MIN(size, data->left);
+    memset(into + there, 0, size - there);
+    return zlib_input_read(data, into, there) || FAIL(error, "the stream cannot be read");
+}
+
+static bool read_piece(void *context, int worker, size_t item, Error *error) {
+    ParallelInflater *inflater = context;
+    Buffer *data = &inflater->pieces[worker].data;
+    if ((item == 0 && !read_padded(&inflater->data, inflater->overlap, OVERLAP_BYTES, error)) ||
+        !buffer_reserve(data, inflater->piece_bytes + OVERLAP_BYTES, error))
+        return false;
+    memcpy(data->data, inflater->overlap, OVERLAP_BYTES);
+    if (!read_padded(&inflater->data, data->data + OVERLAP_BYTES, inflater->piece_bytes, error))
+        return false;
+    memcpy(inflater->overlap, data->data + inflater->piece_bytes, OVERLAP_BYTES);
+    return true;
+}
+
+// A decoder that ends its stretch there leaves room to read a trailer.
+static Span decodable(const ParallelInflater *inflater, const Piece *piece) {
+    return (Span){piece->data.data, inflater->piece_bytes + BLOCKS_REACH_BYTES};
+}
+
+static uint64_t bits_in_piece(const ParallelInflater *inflater, size_t item) {
+    return 8 * MIN(inflater->stream_bytes - item * inflater->piece_bytes, inflater->piece_bytes);
+}
+
+static bool guess_piece(void *context, int worker, size_t item, Error *error) {
+    (void)error;
+    const ParallelInflater *inflater = context;
+    Piece *piece = &inflater->pieces[worker];
+    uint64_t end = bits_in_piece(inflater, item);
+    const uint32_t *words = (const uint32_t *)(const void *)piece->data.data;
+    piece->guessed_start = item == 0 ? 0 : inflater->loops.guess_block_start(words, (uint32_t)(end / 32));
+    piece->guesser.decode_stretch = inflater->loops.decode_stretch;
+    piece->guesser.at = piece->guessed_start;
+    piece->guesser.phase = BETWEEN_BLOCKS;
+    sequences_clear(&piece->guessed);
+    piece->guess_decoded = piece->guessed_start + 32 <= end &&
+                           blocks_decode(&piece->guesser, decodable(inflater, piece), end, &piece->guessed);
+    return true;
+}
+
+static bool give_up(Error *error) {
+    return FAIL(error, "the stream is not for several threads");
+}
+
+static bool take_trailer(ParallelInflater *inflater, const Piece *piece, size_t item) {
+    size_t at = divide_up(inflater->decoder.at, 8);
+    inflater->stated_adler = load_be32(piece->data.data + at);
+    return item * inflater->piece_bytes + at + ZLIB_TRAILER_BYTES <= inflater->stream_bytes;
+}
+
+static bool link_piece(void *context, int worker, size_t item, Error *error) {
+    ParallelInflater *inflater = context;
+    Piece *piece = &inflater->pieces[worker];
+    BlockDecoder *decoder = &inflater->decoder;
+    uint64_t end = bits_in_piece(inflater, item);
+    bool had_ended = decoder->phase == AFTER_LAST_BLOCK;
+    sequences_clear(&piece->linked);
+    if (!blocks_decode(decoder, decodable(inflater, piece), piece->guessed_start, &piece->linked))
+        return give_up(error);
+    if (piece->guess_decoded && decoder->phase == BETWEEN_BLOCKS && decoder->at == piece->guessed_start) {
+        *decoder = piece->guesser;
+        inflater->right_guesses++;
+    } else {
+        sequences_clear(&piece->guessed);
+        // A stream of huge or stored blocks is quicker on one thread, and it is not yet late to change.
+        if ((item + 1 == TRIAL_PIECES && inflater->right_guesses <= 1) ||
+            !blocks_decode(decoder, decodable(inflater, piece), end, &piece->linked))
+            return give_up(error);
+    }
+    if (decoder->phase == AFTER_LAST_BLOCK)
+        return had_ended || take_trailer(inflater, piece, item) || give_up(error);
+    // What it has decoded from the zeros after the stream's end is not the picture.
+    if (8 * item * inflater->piece_bytes + decoder->at >= 8 * inflater->stream_bytes)
+        return give_up(error);
+    decoder->at -= end;
+    return true;
+}
+
+static bool expand_piece(void *context, int worker, size_t item, Error *error) {
+    (void)item;
+    ParallelInflater *inflater = context;
+    Piece *piece = &inflater->pieces[worker];
+    size_t room = OUTPUT_PER_PIECE * inflater->piece_bytes;
+    if (!buffer_reserve(&piece->output, WINDOW_BYTES + room + EXPANSION_SLACK, error))
+        return false;
+    uint8_t *start = piece->output.data + WINDOW_BYTES;
+    while (!sequences_are_done(&piece->linked) || !sequences_are_done(&piece->guessed)) {
+        if (!handover_await(&inflater->handover, piece->ticket))
+            return give_up(error);
+        const uint8_t *history =
+            memcpy(start - inflater->window_bytes, inflater->window, inflater->window_bytes);
+        uint8_t *end = sequences_expand(&piece->linked, history, start, start + room);
+        if (!end || !(end = sequences_expand(&piece->guessed, history, end, start + room)))
+            return give_up(error);
+        inflater->window_bytes = MIN((size_t)(end - history), WINDOW_BYTES);
+        memcpy(inflater->window, end - inflater->window_bytes, inflater->window_bytes);
+        piece->ticket = handover_give(&inflater->handover, (Span){start, (size_t)(end - start)});
+    }
+    return true;
+}
+
+static void *lead(void *context) {
+    static const Phase steps[] = {
+        {read_piece, true}, {guess_piece, false}, {link_piece, true}, {expand_piece, true}};
+    ParallelInflater *inflater = context;
+    size_t count = divide_up(inflater->stream_bytes, inflater->piece_bytes);
+    Error unused;
+    inflater->succeeded = pipeline_run(steps, COUNT_OF(steps), inflater, count, inflater->threads, &unused) &&
+                          inflater->decoder.phase == AFTER_LAST_BLOCK;
+    handover_close(&inflater->handover);
+    return NULL;
+}
+
+static bool read_bytes(OwnInflater *base, uint8_t *into, size_t size) {
+    return handover_take(&((ParallelInflater *)base)->handover, into, size) == size;
+}
+
+static void stop(ParallelInflater *inflater) {
+    handover_close(&inflater->handover);
+    if (!inflater->joined)
+        pthread_join(inflater->leader, NULL);
+    inflater->joined = true;
+}
+
+static bool finish(OwnInflater *base, uint32_t adler) {
+    ParallelInflater *inflater = (ParallelInflater *)base;
+    bool has_more = handover_take(&inflater->handover, &(uint8_t){0}, 1) > 0;
+    stop(inflater);
+    return !has_more && inflater->succeeded && adler == inflater->stated_adler;
+}
+
+static void release(OwnInflater *base) {
+    ParallelInflater *inflater = (ParallelInflater *)base;
+    stop(inflater);
+    for (Piece *piece = inflater->pieces; piece < inflater->pieces + inflater->threads; piece++) {
+        buffer_free(&piece->data);
+        buffer_free(&piece->output);
+        sequences_free(&piece->linked);
+        sequences_free(&piece->guessed);
+    }
+    free(inflater->pieces);
+    free(inflater);
+}
+
+OwnInflater *parallel_inflater_open(ZlibInput data, InflateLoops loops, size_t piece_bytes, int threads) {
+    assert(piece_bytes % 4 == 0 && piece_bytes > OVERLAP_BYTES && threads <= MAX_INFLATING_THREADS);
+    ParallelInflater *inflater = calloc(1, sizeof *inflater);
+    if (!inflater)
+        return NULL;
+    inflater->base = (OwnInflater){read_bytes, finish, release};
+    inflater->piece_bytes = piece_bytes;
+    inflater->stream_bytes = data.left;
+    inflater->threads = threads;
+    inflater->pieces = calloc((size_t)threads, sizeof *inflater->pieces);
+    inflater->handover = handover_new();
+    inflater->data = data;
+    inflater->decoder.decode_stretch = loops.decode_stretch;
+    inflater->loops = loops;
+    if (inflater->pieces && thread_start(&inflater->leader, lead, inflater))
+        return &inflater->base;
+    free(inflater->pieces);
+    free(inflater);
+    return NULL;
+}

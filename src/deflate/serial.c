@@ -1,0 +1,102 @@
+#include "deflate/blocks.h"
+#include "deflate/format.h"
+#include "deflate/inflater.h"
+
+#include <stdlib.h>
+
+enum { RUN_BYTES = 64 << 10 }; // of output at a time
+
+typedef struct {
+    OwnInflater base;
+    ZlibInput data;
+    size_t piece_bytes;
+    size_t held; // the bytes of `input` that are the stream's
+    BlockDecoder decoder;
+    Sequences sequences;
+    uint8_t *given, *made; // in `output`
+    uint8_t output[WINDOW_BYTES + RUN_BYTES + EXPANSION_SLACK];
+    uint8_t input[]; // two pieces, so that the decoder can finish a stretch; then zeros
+} SerialInflater;
+
+static bool refill(SerialInflater *inflater) {
+    size_t used = inflater->decoder.at / 8, kept = inflater->held - used;
+    size_t more = MIN(2 * inflater->piece_bytes - kept, inflater->data.left);
+    memmove(inflater->input, inflater->input + used, kept);
+    memset(inflater->input + kept + more, 0, BLOCKS_REACH_BYTES);
+    inflater->decoder.at %= 8;
+    inflater->held = kept + more;
+    return zlib_input_read(&inflater->data, inflater->input + kept, more);
+}
+
+// Decodes up to `most` bits, or somewhat further.
+static bool decode_more(SerialInflater *inflater, uint64_t most) {
+    if (!refill(inflater))
+        return false;
+    sequences_clear(&inflater->sequences);
+    Span data = {inflater->input, inflater->held + (inflater->data.left == 0 ? BLOCKS_REACH_BYTES : 0)};
+    // The checksum must still follow, or it has decoded some of the zeros.
+    return blocks_decode(&inflater->decoder, data, MIN(most, 8 * inflater->held), &inflater->sequences) &&
+           divide_up(inflater->decoder.at, 8) + ZLIB_TRAILER_BYTES <= inflater->held;
+}
+
+static bool has_ended(const SerialInflater *inflater) {
+    return inflater->decoder.phase == AFTER_LAST_BLOCK && sequences_are_done(&inflater->sequences);
+}
+
+// Once all bytes so far have been given. It may make none.
+static bool make_run(SerialInflater *inflater) {
+    if (sequences_are_done(&inflater->sequences) && !decode_more(inflater, 8 * inflater->piece_bytes))
+        return false;
+    uint8_t *output = inflater->output, *limit = output + WINDOW_BYTES + RUN_BYTES;
+    if (inflater->made >= limit) {
+        memcpy(output, inflater->made - WINDOW_BYTES, WINDOW_BYTES);
+        inflater->given = inflater->made = output + WINDOW_BYTES;
+    }
+    inflater->made = sequences_expand(&inflater->sequences, output, inflater->made, limit);
+    return inflater->made != NULL;
+}
+
+static bool read_bytes(OwnInflater *base, uint8_t *into, size_t size) {
+    SerialInflater *inflater = (SerialInflater *)base;
+    while (size > 0) {
+        if (inflater->given == inflater->made && (has_ended(inflater) || !make_run(inflater)))
+            return false;
+        size_t count = MIN(size, (size_t)(inflater->made - inflater->given));
+        memcpy(into, inflater->given, count);
+        inflater->given += count;
+        into += count;
+        size -= count;
+    }
+    return true;
+}
+
+static bool finish(OwnInflater *base, uint32_t adler) {
+    SerialInflater *inflater = (SerialInflater *)base;
+    while (inflater->given == inflater->made && !has_ended(inflater))
+        if (!make_run(inflater))
+            return false;
+    return inflater->given == inflater->made &&
+           load_be32(inflater->input + divide_up(inflater->decoder.at, 8)) == adler;
+}
+
+static void release(OwnInflater *base) {
+    sequences_free(&((SerialInflater *)base)->sequences);
+    free(base);
+}
+
+OwnInflater *serial_inflater_open(ZlibInput data, InflateLoops loops, size_t piece_bytes) {
+    SerialInflater *inflater = malloc(sizeof *inflater + 2 * piece_bytes + BLOCKS_REACH_BYTES);
+    if (!inflater)
+        return NULL;
+    memset(inflater, 0, offsetof(SerialInflater, output));
+    inflater->base = (OwnInflater){read_bytes, finish, release};
+    inflater->data = data;
+    inflater->decoder.decode_stretch = loops.decode_stretch;
+    inflater->piece_bytes = piece_bytes;
+    inflater->given = inflater->made = inflater->output;
+    const BlockDecoder *first = &inflater->decoder;
+    if (decode_more(inflater, 1) && first->phase == IN_CODED_BLOCK && lanes_suit(&first->codes))
+        return &inflater->base;
+    release(&inflater->base);
+    return NULL;
+}
