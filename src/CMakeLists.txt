@@ -1,7 +1,7 @@
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS base/*.c io/*.c pixel/*.c deflate/*.c codec/*.c convert/*.c schedule/*.c
-  files/*.c warm/*.c gpu/codecs/*.c)
+  archive/*.c files/*.c warm/*.c gpu/codecs/*.c)
 get_target_property(lacking format_libraries INTERFACE_COMPILE_DEFINITIONS)
 if(lacking MATCHES TIFF)
   list(FILTER library_sources EXCLUDE REGEX "/tiff/(fax|layout|library|reader)\\.c$")
@@ -28,7 +28,7 @@ endif()
 # All below the command line. It leaves CUDA's symbols open, so that the tests can link an emulated GPU.
 add_library(cugray_core STATIC ${library_sources} ${gpu_sources})
 target_link_libraries(cugray_core PUBLIC cugray_settings stb_build jpeg_turbo isa_l lib_deflate Threads::Threads)
-target_link_libraries(cugray_core PUBLIC little_cms format_libraries)
+target_link_libraries(cugray_core PUBLIC little_cms lib_archive format_libraries)
 
 # The same with the real GPU, if this build has one.
 add_library(cugray_library INTERFACE)

@@ -34,3 +34,6 @@ const char *batch_folder(const Arguments *arguments);
 
 // Whether OUTPUT of the two-path form is a folder, in which the file is named as by -o.
 bool output_is_folder(const Arguments *arguments);
+
+// Whether INPUT or OUTPUT is named like an archive: a hint, for what is settled before anything is read.
+bool names_archive(const Arguments *arguments);

@@ -6,6 +6,8 @@
 // `gpu` is NULL for --backend cpu.
 void run_one_file(const Arguments *arguments, Gpu *gpu, Reporter *reporter);
 void run_batch(const Arguments *arguments, Gpu *gpu, Reporter *reporter);
+// For one file, which is open and has turned out to be an archive.
+void run_archive(FileJob *file, Reporter *reporter);
 
 void print_help(void);
 void print_version(void);

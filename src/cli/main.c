@@ -93,7 +93,7 @@ int main(int argc, char **argv) {
     }
     Gpu *gpu = NULL;
     if (needs_gpu(&arguments)) {
-        process_tune_cuda(arguments.out_dir);
+        process_tune_cuda(arguments.out_dir || names_archive(&arguments));
         if (!(gpu = gpu_create(arguments.device))) {
             say(NULL, "out of memory");
             process_exit(NULL, STATUS_FILE);

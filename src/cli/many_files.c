@@ -1,5 +1,7 @@
+#include "archive/batch.h"
 #include "base/cpu.h"
 #include "cli/commands.h"
+#include "cli/process.h"
 #include "cli/reporter.h"
 #include "cli/text.h"
 #include "files/file_batch.h"
@@ -109,6 +111,13 @@ static void summarise(Reporter *reporter, const BatchSummary *summary) {
     progress_summarise(progress, arguments->files.compare);
 }
 
+static void start_progress(Reporter *reporter, size_t total, bool has_archives) {
+    reporter->progress = (Progress){.shown = reporter->arguments->verbosity != QUIET && isatty(STDERR_FILENO),
+                                    .total = total,
+                                    .is_open_ended = has_archives,
+                                    .start_ms = now_ms()};
+}
+
 static bool run_plan(const Plan *plan, const Arguments *arguments, Gpu *gpu, Reporter *reporter,
                      Error *error) {
     report_left_out(plan, reporter);
@@ -123,9 +132,7 @@ static bool run_plan(const Plan *plan, const Arguments *arguments, Gpu *gpu, Rep
                        .threads = arguments->jobs ? arguments->jobs : cpu_usable_cores(),
                        .on_file = report_file,
                        .context = reporter};
-    reporter->progress = (Progress){.shown = arguments->verbosity != QUIET && isatty(STDERR_FILENO),
-                                    .total = plan_size(plan),
-                                    .start_ms = now_ms()};
+    start_progress(reporter, plan_size(plan), plan->archives > 0);
     BatchSummary summary;
     if (!file_batch_run(&batch, &summary, error)) {
         for (size_t k = 0; k < plan_size(plan); k++)
@@ -151,4 +158,47 @@ void run_batch(const Arguments *arguments, Gpu *gpu, Reporter *reporter) {
     if (!make_plan(&plan, arguments, &error) || !run_plan(&plan, arguments, gpu, reporter, &error))
         report_error(reporter, &error);
     plan_free(&plan);
+}
+
+// An archive that is named alone is a batch of one item.
+
+typedef struct {
+    FileJob *file;
+    Reporter *reporter;
+} LoneArchive;
+
+static Job *open_lone(void *context, size_t item) {
+    (void)item;
+    const LoneArchive *lone = context;
+    return &lone->file->job;
+}
+
+static void report_lone(void *context, Job *job, const Report *report) {
+    (void)job;
+    const LoneArchive *lone = context;
+    report_file(lone->reporter, lone->file->input, lone->file->output, report);
+}
+
+void run_archive(FileJob *file, Reporter *reporter) {
+    const Arguments *arguments = reporter->arguments;
+    LoneArchive lone = {file, reporter};
+    Batch batch = {.count = 1,
+                   .options = &arguments->options,
+                   .gpu = file->job.gpu,
+                   .threads = arguments->jobs ? arguments->jobs : cpu_usable_cores(),
+                   .open = open_lone,
+                   .close = report_lone,
+                   .tell = report_lone,
+                   .context = &lone};
+    if (batch.gpu && gpu_state(batch.gpu) == GPU_IDLE)
+        process_tune_cuda(true);
+    start_progress(reporter, 1, true);
+    BatchSummary summary;
+    Report failure = {0};
+    if ((!demands_gpu(&file->job) || gpu_wait(batch.gpu, &failure.error)) &&
+        archive_batch_run(&batch, 1, &summary, &failure.error))
+        summarise(reporter, &summary);
+    else
+        report_lone(&lone, &file->job, &failure);
+    progress_hide(&reporter->progress);
 }

@@ -88,12 +88,17 @@ static void make_room_for_descriptors(void) {
         close(highest);
 }
 
-// Each hardware queue adds to CUDA's start. One file needs one; a batch needs one for each stream.
+// Each hardware queue adds to CUDA's start. One file needs one; a batch needs one for each stream. What
+// seemed one file may turn out to be an archive.
 void process_tune_cuda(bool batch) {
+    static const char queues[] = "CUDA_DEVICE_MAX_CONNECTIONS";
+    static bool has_set_queues;
     if (batch)
         make_room_for_descriptors();
-    else
-        setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", false);
+    if (batch && has_set_queues)
+        unsetenv(queues);
+    if (!batch && !getenv(queues))
+        has_set_queues = setenv(queues, "1", false) == 0;
     setenv("CUDA_MODULE_LOADING", "LAZY", false);
 }
 

@@ -4,6 +4,7 @@
 
 #include <assert.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -37,7 +38,7 @@ static void progress_count(Progress *progress, const Report *report) {
         progress->failed++;
     } else if (report->skipped) {
         progress->skipped++;
-    } else {
+    } else if (report->about == ABOUT_PICTURE) {
         progress->converted++;
         progress->on_gpu += report->on_gpu;
         progress->verified += report->verified;
@@ -66,8 +67,12 @@ static void progress_draw(Progress *progress) {
     char bar[BAR_CELLS + 1] = {0}, line[160];
     for (size_t cell = 0; cell < BAR_CELLS; cell++)
         bar[cell] = cell < done * BAR_CELLS / progress->total ? '#' : '.';
-    snprintf(line, sizeof line, "[%s] %zu/%zu files  %.0f MP/s  %ld:%02ld left", bar, done, progress->total,
-             megapixels_per_second(progress), left / 60, left % 60);
+    if (progress->is_open_ended)
+        snprintf(line, sizeof line, "%zu pictures  %.0f MP/s", progress->converted,
+                 megapixels_per_second(progress));
+    else
+        snprintf(line, sizeof line, "[%s] %zu/%zu files  %.0f MP/s  %ld:%02ld left", bar, done,
+                 progress->total, megapixels_per_second(progress), left / 60, left % 60);
     fprintf(messages, "\r%.*s\033[K", terminal_columns() - 1, line);
     fflush(messages);
     progress->on_screen = true;
@@ -194,10 +199,16 @@ static void print_json_differences(FILE *stream, const Differences *differences)
 
 void report_json(const Reporter *reporter, const char *input, const char *output, const Report *report) {
     FILE *stream = reporter->json;
-    if (!stream)
+    // Other things than pictures are worth an object only if they fail, or have no other way to warn.
+    if (!stream || (report->about != ABOUT_PICTURE && report->error.status == STATUS_OK &&
+                    (stream != messages || !has_warnings(&report->warnings))))
         return;
     fputs("{\"input\":", stream);
     print_json_string(stream, input);
+    if (report->member) {
+        fputs(",\"member\":", stream);
+        print_json_string(stream, report->member);
+    }
     fputs(",\"output\":", stream);
     print_json_string(stream, output);
     fputs(",\"status\":", stream);
@@ -205,6 +216,8 @@ void report_json(const Reporter *reporter, const char *input, const char *output
         print_json_error(stream, report);
     else if (report->skipped)
         fputs("\"skipped\"", stream);
+    else if (report->about != ABOUT_PICTURE)
+        fputs("\"ok\"", stream);
     else
         print_json_success(stream, report);
     print_json_differences(stream, &report->differences);
@@ -259,24 +272,37 @@ static void print_remarks(Reporter *reporter, const char *input, const Report *r
 
 static bool prints_anything(const Reporter *reporter, const Report *report) {
     const Arguments *arguments = reporter->arguments;
-    return report->error.status != STATUS_OK || has_warnings(&report->warnings) || report->gpu_failed ||
-           reporter->json || arguments->timings || arguments->verbosity == VERBOSE;
+    return report->error.status != STATUS_OK || has_warnings(&report->warnings) ||
+           report->gpu_error.status != STATUS_OK || reporter->json || arguments->timings ||
+           arguments->verbosity == VERBOSE;
+}
+
+static void print_outcome(Reporter *reporter, const char *input, const Report *report) {
+    bool verbose = reporter->arguments->verbosity == VERBOSE;
+    if (report->error.status != STATUS_OK)
+        say(report->error.path ? report->error.path : input, "%s", cause_of_failure(report).text);
+    else if (!report->skipped && report->about == ABOUT_PICTURE)
+        print_remarks(reporter, input, report);
+    else if (has_warnings(&report->warnings))
+        print_warnings(reporter, input, &report->warnings);
+    else if (verbose && report->skipped)
+        say(input, "skipped: its output exists");
+    else if (verbose && report->reason)
+        say(input, "passed over: %s", report->reason);
 }
 
 void report_file(void *reporter, const char *input, const char *output, const Report *report) {
     Reporter *self = reporter;
-    if (prints_anything(self, report))
-        progress_hide(&self->progress);
-    if (report->is_repeat)
+    if (report->is_repeat) {
         self->left_undone++;
-    else if (report->error.status != STATUS_OK)
-        say(report->error.path ? report->error.path : input, "%s", cause_of_failure(report).text);
-    else if (!report->skipped)
-        print_remarks(self, input, report);
-    else if (has_warnings(&report->warnings))
-        print_warnings(self, input, &report->warnings);
-    else if (self->arguments->verbosity == VERBOSE)
-        say(input, "skipped: its output exists");
+    } else if (prints_anything(self, report) || self->progress.total == 0) {
+        char *joined = NULL;
+        if (report->member && asprintf(&joined, "%s:%s", input, report->member) < 0)
+            joined = NULL;
+        progress_hide(&self->progress);
+        print_outcome(self, joined ? joined : input, report);
+        free(joined);
+    }
     report_json(self, input, output, report);
     self->status = MAX(self->status, report->error.status);
     progress_count(&self->progress, report);

@@ -11,6 +11,7 @@
 
 typedef struct {
     bool shown;
+    bool is_open_ended; // archives hold any number of pictures
     size_t total, converted, skipped, failed;
     size_t on_gpu, verified;
     uint64_t pixels;

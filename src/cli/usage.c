@@ -2,6 +2,7 @@
 #include "cli/arguments.h"
 #include "codec/png/png.h"
 #include "codec/table.h"
+#include "files/input.h"
 #include "files/output.h"
 #include "files/path.h"
 
@@ -19,6 +20,11 @@ bool output_is_folder(const Arguments *arguments) {
 static bool compares_folders(const Arguments *arguments) {
     return arguments->files.compare && arguments->path_count == 2 && !is_dash(arguments->paths[0]) &&
            path_is_folder(arguments->paths[0]);
+}
+
+bool names_archive(const Arguments *arguments) {
+    return arguments->path_count == 2 &&
+           (path_is_named_archive(arguments->paths[0]) || path_is_named_archive(arguments->paths[1]));
 }
 
 const char *batch_folder(const Arguments *arguments) {
@@ -54,7 +60,9 @@ static bool check_output_name(const Arguments *arguments, Error *error) {
         return FAIL_USAGE(error, "will not write a picture to a terminal; name a file or use a pipe");
     Extension named = codec_of_extension(extension);
     bool is_known = named.codec && named.use == EXTENSION_WRITTEN;
-    if (*extension && !is_known && !arguments->options.format && !arguments->files.compare)
+    if (*extension && !is_known && !arguments->options.format && !arguments->files.compare &&
+        !path_is_named_archive(output) &&
+        (is_dash(arguments->paths[0]) || !content_is_archive(arguments->paths[0])))
         return fail_about(
             output, "cannot tell the format from this extension; use .png, .jpg, .pgm or .tif, or --format",
             error);

@@ -151,3 +151,25 @@ CodecList codec_keywords(void) {
                 append(&list, "|", (*codec)->keywords[k]);
     return list;
 }
+
+const Codec *output_format(const Codec *input, const Codec *asked) {
+    return !asked && input && codec_is_input(input) && !input->open_writer ? codec_default_output(input)
+                                                                           : asked;
+}
+
+const char *output_extension(const char *input, const Codec *format) {
+    if (format)
+        return codec_output_extension(format);
+    Extension named = codec_of_extension(input);
+    bool is_replaced = named.codec && named.codec->open_writer && named.use == EXTENSION_REPLACED;
+    return is_replaced ? codec_output_extension(named.codec) : input;
+}
+
+bool source_is_foreign(Source *source) {
+    Span head;
+    const Codec *codec;
+    Error unused;
+    // A failed read must not pass for a failure to recognise.
+    return source_view(source, 0, SNIFF_BYTES, &head, &unused) && head.size > 0 &&
+           !codec_sniff(source, &codec, &unused);
+}

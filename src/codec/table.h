@@ -10,6 +10,8 @@ extern const Codec *const codecs[];
 
 // By content. Anything that cugray does not read is an error, which names the format if it is a known one.
 bool codec_sniff(Source *source, const Codec **codec, Error *error);
+// Whether it has bytes, and no reader takes them for its own.
+bool source_is_foreign(Source *source);
 // Whether the source is a picture that cugray reads, and whose header says colour.
 bool codec_says_colour(Source *source, bool *colour, Error *error);
 
@@ -35,6 +37,12 @@ size_t extension_rank(const char *extension);
 bool extension_is_optional(const char *extension);
 // What outputs are named with. `codec` has a writer.
 const char *codec_output_extension(const Codec *codec);
+
+// The format that an output is written in and named for: `asked`, unless that is NULL; then PNG if the
+// input's is only read. NULL leaves it to the input. `input` may be NULL too.
+const Codec *output_format(const Codec *input, const Codec *asked);
+// The extension for that `format`, given the input's. The result is static, or `input` itself.
+const char *output_extension(const char *input, const Codec *format);
 
 // Whether cugray reads the format, or would with its library.
 static inline bool codec_is_input(const Codec *codec) {

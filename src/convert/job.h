@@ -56,6 +56,7 @@ typedef struct {
     int threads;       // 0, unless comparing: all usable cores, if the picture is worth counting them
     Budget *budget;    // NULL for no limit
     Offer engine;      // what the scheduler says of the device codecs, which only it can run
+    bool is_drawn;     // from a stream; the scheduler's
 } Job;
 
 static inline bool demands_gpu(const Job *job) {
@@ -76,8 +77,10 @@ typedef struct {
 } Differences;
 
 typedef struct {
-    Error error;    // STATUS_OK after a success
-    bool is_repeat; // the batch has stopped for this error, and the user has heard of it
+    enum { ABOUT_PICTURE, ABOUT_ARCHIVE, ABOUT_OTHER_MEMBER } about;
+    const char *member; // its name, if it is in an archive; borrowed
+    Error error;        // STATUS_OK after a success
+    bool is_repeat;     // the batch has stopped for this error, and the user has heard of it
     bool skipped;
     uint32_t width, height; // of the output; of its first frame if there are several
     uint64_t pixels;        // in all frames

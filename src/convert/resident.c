@@ -179,6 +179,7 @@ bool resident_deliver(const ResidentFile *file, DeviceResult result, bool check,
     report->timings.ms[STAGE_READ] = file->job->source->read_ms;
     report->timings.ms[STAGE_WRITE] = sink->write_ms;
     report->timings.ms[STAGE_TOTAL] = now_ms() - file->start_ms;
-    sink_close(sink);
+    if (sink->ops || report->error.status != STATUS_OK)
+        sink_close(sink);
     return report->error.status != STATUS_GPU || is_stream; // what went into a stream cannot be taken back
 }

@@ -52,6 +52,7 @@ bool resident_write(const ResidentFile *file, DeviceResult result, Sink *sink, E
 // STATUS_DIFFERENT only if the GPU is to blame.
 bool resident_check(const ResidentFile *file, Span written, Error *error);
 
-// Opens, writes, commits and closes the job's sink; with `check`, only if the CPU arrives at the same bytes.
-// False, with nothing written, if the GPU failed meanwhile. Otherwise `report` tells how it went.
+// Opens, writes, commits and, unless the result is in its memory, closes the job's sink; with `check`, only
+// if the CPU arrives at the same bytes. False, with nothing written, if the GPU failed meanwhile. Otherwise
+// `report` tells how it went.
 bool resident_deliver(const ResidentFile *file, DeviceResult result, bool check, Report *report);

@@ -250,6 +250,19 @@ static void put_ours_first(Plan *plan) {
     plan->items.size = kept * sizeof *items;
 }
 
+static void put_archives_last(Plan *plan) {
+    PlanItem *items = plan_items(plan);
+    size_t files = 0;
+    for (size_t k = 0; k < plan->ours; k++) {
+        PlanItem item = items[k];
+        if (!item.is_archive) {
+            items[k] = items[files];
+            items[files++] = item;
+        }
+    }
+    plan->archives = plan->ours - files;
+}
+
 bool plan_finish(Plan *plan, Error *error) {
     Entry *room = malloc((plan_size_of_all_shards(plan) + 1) * sizeof *room);
     if (!room)
@@ -259,6 +272,7 @@ bool plan_finish(Plan *plan, Error *error) {
                    (!may_have_links || settle_links(plan, room, error));
     free(room);
     put_ours_first(plan);
+    put_archives_last(plan);
     plan_tidy_strays(plan);
     return settled;
 }

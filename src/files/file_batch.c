@@ -1,5 +1,6 @@
 #include "files/file_batch.h"
 
+#include "archive/batch.h"
 #include "files/input.h"
 #include "files/path.h"
 
@@ -29,21 +30,10 @@ static bool is_refusal(const PlanItem *item, const Error *error) {
     return error->status == STATUS_FILE && (error->refused || content_is_foreign(item->input));
 }
 
-static void pass_over(const PlanItem *item, const Options *options, Report *report) {
-    Error cause = report->error;
-    if (cause.path && strcmp(cause.path, item->input) == 0)
-        cause.path = NULL;
-    *report = (Report){.warnings.strict = options->strict};
-    report->skipped =
-        warn_or_fail(&report->warnings, WARNING_PASSED_OVER, &report->error, "passed over: %s%s%s",
-                     cause.path ? cause.path : "", cause.path ? ": " : "", cause.message);
-    report->warnings.of[WARNING_PASSED_OVER].advice = cause.advice;
-}
-
 static void report_item(OpenBatch *open, const PlanItem *item, const Report *outcome) {
     Report report = *outcome;
     if (item->optional && is_refusal(item, &report.error))
-        pass_over(item, open->batch->options, &report);
+        report_passing_over(&report, open->batch->options, item->input);
     else if (item->long_name && report.error.status == STATUS_OK && !report.skipped &&
              !open->batch->rules->compare)
         warn(&report.warnings, WARNING_LONG_NAME, ADVICE_NONE,
@@ -73,7 +63,8 @@ static FileJob file_job_of(OpenBatch *open, const PlanItem *item) {
                      .rules = open->batch->rules,
                      .protected_files = &open->protected_files,
                      .make_folders = true,
-                     .optional = item->optional};
+                     .optional = item->optional,
+                     .is_archive = item->is_archive};
 }
 
 static bool name_diff(const FileBatch *batch, ItemJob *job, Error *error) {
@@ -121,7 +112,7 @@ static Job *open_item(OpenBatch *open, const PlanItem *item, Report *report) {
         return NULL;
     }
     *job = (ItemJob){file, item, *open->batch->options, NULL};
-    if (!file.rules->compare)
+    if (!file.rules->compare && !item->is_archive)
         job->options.format = item->format;
     job->file.job.options = &job->options;
     if (name_diff(open->batch, job, &report->error) && file_job_open(&job->file, &report->error))
@@ -156,6 +147,10 @@ static void close_job(void *context, Job *job, const Report *report) {
         report_item(context, own->item, &amended);
     }
     free_job(own);
+}
+
+static void tell_of_member(void *context, Job *job, const Report *report) {
+    report_item(context, ((ItemJob *)job)->item, report);
 }
 
 static const Codec *likely_codec(void *context, size_t number) {
@@ -193,8 +188,9 @@ bool file_batch_run(const FileBatch *batch, BatchSummary *summary, Error *error)
                   .sample = sample_job,
                   .close = close_job,
                   .likely_codec = likely_codec,
+                  .tell = tell_of_member,
                   .context = &open};
-    bool began = batch_run(&jobs, summary, error);
+    bool began = archive_batch_run(&jobs, batch->plan->archives, summary, error);
     protected_files_free(&open.protected_files);
     return began;
 }

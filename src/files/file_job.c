@@ -71,8 +71,8 @@ bool file_job_open(FileJob *file, Error *error) {
     file->job.source = &file->source;
     if (file->rules->compare)
         return open_comparison(file, error);
-    OverwriteRules rules = {file->rules->force, &file->source, file->input, file->protected_files,
-                            file->optional};
+    OverwriteRules rules = {file->rules->force,    &file->source,  file->input,
+                            file->protected_files, file->optional, file->is_archive};
     file->written = output_named(file->output, rules, file->make_folders);
     file->job.sink = &file->written.sink;
     return true;

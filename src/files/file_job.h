@@ -21,7 +21,7 @@ typedef struct {
     const FileRules *rules;
     ProtectedFiles *protected_files; // of the batch, or NULL
     bool make_folders;
-    bool optional; // see PlanItem
+    bool optional, is_archive; // see PlanItem
 
     Source source, expected;
     Output written;          // the output or, when comparing, the picture of the differences

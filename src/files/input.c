@@ -1,6 +1,8 @@
 #include "files/input.h"
 
+#include "archive/kind.h"
 #include "codec/table.h"
+#include "files/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -71,6 +73,19 @@ PictureKind content_kind(const char *path) {
     return known ? kind : (PictureKind){0};
 }
 
+bool content_is_archive(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return path_is_named_archive(path);
+    Source source;
+    ArchiveKind kind;
+    Error unused;
+    bool known = input_open(&source, path, &unused) &&
+                 archive_sniff(&source, path_is_named_archive(path), &kind, &unused);
+    source_close(&source);
+    return known && kind != ARCHIVE_NONE;
+}
+
 bool content_is_foreign(const char *path) {
     struct stat status;
     if (stat(path, &status) != 0)
@@ -78,13 +93,8 @@ bool content_is_foreign(const char *path) {
     if (!S_ISREG(status.st_mode) || status.st_size == 0)
         return false;
     Source source;
-    Span head;
-    const Codec *codec;
     Error unused;
-    // A failed read must not pass for a failure to recognise.
-    bool foreign = input_open(&source, path, &unused) &&
-                   source_view(&source, 0, SNIFF_BYTES, &head, &unused) &&
-                   !codec_sniff(&source, &codec, &unused);
+    bool foreign = input_open(&source, path, &unused) && source_is_foreign(&source);
     source_close(&source);
     return foreign;
 }

@@ -123,6 +123,8 @@ static bool check_expendable(const OverwriteRules *rules, const char *path, cons
         return FAIL_ADVISING(error, ADVICE_FORCE, "is the input itself");
     if (role == ROLE_RESULT && old->st_size > 0)
         return FAIL_ADVISING(error, ADVICE_FORCE, "is an input of this run, and may be an original");
+    if (rules->is_archive)
+        return FAIL_ADVISING(error, ADVICE_FORCE, "exists, and may be an original");
     Content content = content_of(path);
     if (content.is == CONTENT_UNREADABLE)
         return FAIL_ADVISING(error, ADVICE_FORCE, "cannot be read, and may be an original");
@@ -139,6 +141,8 @@ bool overwrite_check_file(const OverwriteRules *rules, const char *path, const s
     Role role = rules->protected_files
                     ? protected_files_role(rules->protected_files, path, old, rules->input_path)
                     : ROLE_NONE;
+    if (rules->is_archive && overwrite_is_input(rules, old))
+        return FAIL(error, "is the input itself, which an archive never replaces; name another output");
     if (rules->spares_originals && overwrite_is_input(rules, old))
         return FAIL_REFUSED(error, ADVICE_FORCE_IN_PLACE, "it is its own output");
     if (rules->spares_originals && role == ROLE_INPUT)
@@ -159,6 +163,7 @@ bool overwrite_check_file(const OverwriteRules *rules, const char *path, const s
 bool overwrite_check_stream(const OverwriteRules *rules, int fd, Error *error) {
     struct stat status;
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && overwrite_is_input(rules, &status))
-        return FAIL_ADVISING(error, ADVICE_FORCE_IN_PLACE, "the stream leads to the input itself");
+        return FAIL_ADVISING(error, rules->is_archive ? ADVICE_NONE : ADVICE_FORCE_IN_PLACE,
+                             "the stream leads to the input itself");
     return true;
 }

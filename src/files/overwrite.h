@@ -52,6 +52,7 @@ typedef struct {
     const char *input_path;          // its name
     ProtectedFiles *protected_files; // or NULL
     bool spares_originals;           // not even force lets an original go: to keep one is a refusal
+    bool is_archive;                 // it replaces nothing unless forced, and never its input
 } OverwriteRules;
 
 static inline bool overwrite_is_input(const OverwriteRules *rules, const struct stat *file) {

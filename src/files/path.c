@@ -1,5 +1,7 @@
 #include "files/path.h"
 
+#include "base/shared.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -8,15 +10,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-const char *path_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-const char *path_extension(const char *path) {
-    const char *name = path_name(path);
-    const char *dot = strrchr(name, '.');
-    return dot && dot != name ? dot : name + strlen(name);
+bool path_is_named_archive(const char *path) {
+    static const char *const endings[] = {".tar", ".tar.gz", ".tgz", ".zip", ".cbz"};
+    size_t length = strlen(path);
+    for (size_t k = 0; k < COUNT_OF(endings); k++)
+        if (length >= strlen(endings[k]) && strcasecmp(path + length - strlen(endings[k]), endings[k]) == 0)
+            return true;
+    return false;
 }
 
 char *path_folder(const char *path) {

@@ -2,16 +2,14 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/name.h"
 
 #include <sys/stat.h>
 
 enum { MAX_LINKS = 40 }; // in a chain, as Linux has it
 
-// The part after the last slash.
-const char *path_name(const char *path);
-
-// The last dot of the name and what follows it, or the empty end of `path`. A leading dot does not count.
-const char *path_extension(const char *path);
+// Whether it ends in .tar, .tar.gz, .tgz, .zip or .cbz, in any letter case.
+bool path_is_named_archive(const char *path);
 
 // These return a new string, or NULL with errno set.
 char *path_folder(const char *path);

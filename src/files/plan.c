@@ -7,24 +7,10 @@
 #include <isa-l/crc.h>
 #include <stdlib.h>
 
-const Codec *output_format(const Codec *input, const Codec *asked) {
-    return !asked && input && codec_is_input(input) && !input->open_writer ? codec_default_output(input)
-                                                                           : asked;
-}
-
 const Codec *output_format_of_file(const char *path, const Codec *asked) {
     const Codec *named = codec_of_extension(path_extension(path)).codec;
     const Codec *found = asked || (named && named->open_writer) ? NULL : content_kind(path).codec;
     return output_format(found ? found : named, asked);
-}
-
-// The result is static, or `input` itself.
-static const char *output_extension(const char *input, const Codec *format) {
-    if (format)
-        return codec_output_extension(format);
-    Extension named = codec_of_extension(input);
-    bool is_replaced = named.codec && named.codec->open_writer && named.use == EXTENSION_REPLACED;
-    return is_replaced ? codec_output_extension(named.codec) : input;
 }
 
 // Where the path below the folder starts, in an output's.

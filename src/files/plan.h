@@ -38,6 +38,7 @@ typedef struct {
     Fate fate;
     int cause;            // errno, for FATE_UNREADABLE_FOLDER
     bool optional;        // a walk found it, under an extension for which a refusal is only a warning
+    bool is_archive;      // by its name, which its output keeps
     bool long_name;       // the output has the input's whole name, since another input has the short one
     bool contested;       // so a file at its output may have come from another input, and proves nothing
     bool output_is_input; // one with FATE_RESULT, which may as well be an original
@@ -53,6 +54,7 @@ typedef struct {
     PlanRules rules;
     Buffer items;         // of all shards; plan_finish puts this shard's first
     size_t ours;          // set by plan_finish
+    size_t archives;      // the last of those
     Buffer strays;        // of Stray
     bool left_out_folder; // the output folder was among the inputs, and was not taken
 } Plan;
@@ -101,12 +103,9 @@ void plan_free(Plan *plan);
 // Fails if the item cannot be converted as planned.
 bool plan_item_check(const PlanItem *item, Error *error);
 
-// The format that a file which the user names is written in and named for: `asked`, unless that is NULL; then
-// PNG if the input's is only read. NULL leaves it to the input. Unless the file's extension is that of a
-// format that is written, its content has the last word.
+// As output_format, for a file that the user names. Unless its extension is that of a format that is written,
+// its content has the last word.
 const Codec *output_format_of_file(const char *path, const Codec *asked);
-// The same for an input whose format is known. `input` may be NULL too.
-const Codec *output_format(const Codec *input, const Codec *asked);
 
 // The output for an input that goes to `below` under the folder. A new string, or NULL.
 char *plan_output_path(const PlanRules *rules, const char *below);

@@ -87,10 +87,15 @@ static bool add_folder(Plan *plan, const char *folder, const char *below, Error 
 }
 // NOLINTEND(misc-no-recursion)
 
+static PlanItem item_named_by_user(const Plan *plan, const char *path) {
+    if (path_is_named_archive(path))
+        return (PlanItem){.is_archive = true};
+    return (PlanItem){.format = output_format_of_file(path, plan->rules.format)};
+}
+
 bool plan_add_argument(Plan *plan, const char *path, bool alone, Error *error) {
     if (!path_is_folder(path))
-        return plan_add_file(plan, (PlanItem){.format = output_format_of_file(path, plan->rules.format)},
-                             path, path_name(path), error);
+        return plan_add_file(plan, item_named_by_user(plan, path), path, path_name(path), error);
     return alone ? walk(plan, path, "", error) : add_folder(plan, path, "", error);
 }
 
@@ -136,8 +141,8 @@ static bool add_path(Plan *plan, const char *path, char *below, Error *error) {
     // goes only for the extensions that it always has: a folder called scans.tif must still be walked.
     if (extension_is_optional(path_extension(path)) && path_is_folder(path))
         return add_folder(plan, path, below, error);
-    PlanItem item = {.format = output_format_of_file(path, plan->rules.format),
-                     .fate = fate_of_spelling(path)};
+    PlanItem item = item_named_by_user(plan, path);
+    item.fate = fate_of_spelling(path);
     return plan_add_file(plan, item, path, below, error);
 }
 

@@ -13,8 +13,13 @@ static void run_worker(void *context, int worker) {
         if (gpu_share_deliver_one(share, worker))
             continue;
         Job *job;
-        if (!queue_take(share->queue, &job))
+        Engine *engine = share->engine;
+        Draw draw = queue_take(share->queue, engine, &job);
+        if (draw == DRAW_END)
             break;
+        // The stream may be waiting for a file whose wave waits for more files.
+        if (draw == DRAW_LATER && engine)
+            engine_flush(engine);
         if (job && !gpu_share_feed(share, worker, job))
             queue_run_on_host(share->queue, job);
     }
@@ -23,11 +28,15 @@ static void run_worker(void *context, int worker) {
 
 bool batch_run(const Batch *batch, BatchSummary *summary, Error *error) {
     *summary = (BatchSummary){0};
-    if (batch->count == 0)
+    if (batch->count == 0 && !batch->stream)
         return true;
+    // A stream's jobs hold their bytes while they wait for the rest of the budget, so theirs is set apart.
+    size_t memory = MIN(cpu_usable_memory() / 4, MAX_BUDGET_BYTES),
+           for_stream = batch->stream ? memory / 2 : 0;
     Queue queue = {.batch = batch,
-                   .workers = (int)MIN((size_t)batch->threads, batch->count),
-                   .budget = budget_of(MIN(cpu_usable_memory() / 4, MAX_BUDGET_BYTES))};
+                   .workers = batch->stream ? batch->threads : (int)MIN((size_t)batch->threads, batch->count),
+                   .budget = budget_of(memory - for_stream),
+                   .stream_bytes = for_stream};
     GpuShare share;
     bool began = gpu_share_begin(&share, &queue, error);
     if (began)

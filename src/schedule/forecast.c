@@ -14,19 +14,7 @@ enum { CHECK_SPEEDUP = 3 };
 // Workers end their last files at different times. This part of a file's time is lost by that.
 static const double TAIL_IN_FILES = 0.4;
 
-typedef struct {
-    size_t files, suited, costly;
-    FileCosts sum; // of those that suit the GPU
-} Sample;
-
-static void add_to_sample(Sample *sample, const Queue *queue, size_t item) {
-    const Batch *batch = queue->batch;
-    sample->files++;
-    Job *job = resident_may_take(batch->likely_codec(batch->context, item), batch->options)
-                   ? batch->sample(batch->context, item)
-                   : NULL;
-    if (!job)
-        return;
+static void add_job(Sample *sample, const Queue *queue, Job *job) {
     size_t held_bytes = resident_held_bytes(job);
     ResidentFile *file = held_bytes <= queue_unclaimed_bytes(queue) ? resident_open(job) : NULL;
     FileCosts costs = file ? costs_of(&file->request) : (FileCosts){0};
@@ -40,6 +28,17 @@ static void add_to_sample(Sample *sample, const Queue *queue, size_t item) {
     }
     if (file)
         resident_close(file);
+}
+
+static void add_to_sample(Sample *sample, const Queue *queue, size_t item) {
+    const Batch *batch = queue->batch;
+    sample->files++;
+    Job *job = resident_may_take(batch->likely_codec(batch->context, item), batch->options)
+                   ? batch->sample(batch->context, item)
+                   : NULL;
+    if (!job)
+        return;
+    add_job(sample, queue, job);
     batch->close(batch->context, job, NULL);
 }
 
@@ -61,24 +60,41 @@ static Sample take_sample(const Queue *queue) {
     return sample;
 }
 
-Forecast forecast_batch(const Queue *queue) {
-    const Batch *batch = queue->batch;
-    Sample sample = batch->count >= MIN_SAMPLES ? take_sample(queue) : (Sample){0};
-    if (sample.suited == 0)
+static Forecast forecast_of(Sample sample, size_t files, const Batch *batch) {
+    if (sample.suited == 0 || files == 0)
         return (Forecast){0};
-    double scale = (double)batch->count / (double)sample.files,
-           file_ms = sample.sum.cpu_ms / (double)sample.suited;
+    double scale = (double)files / (double)sample.files, file_ms = sample.sum.cpu_ms / (double)sample.suited;
     FileCosts sum = {.cpu_ms = sample.sum.cpu_ms * scale,
                      .worker_ms = sample.sum.worker_ms * scale,
                      .device_ms = sample.sum.device_ms * scale};
     // Fewer files than threads share those, and have no tail.
-    double tail_ms = TAIL_IN_FILES * file_ms * MIN((double)batch->count / batch->threads, 1);
+    double tail_ms = TAIL_IN_FILES * file_ms * MIN((double)files / batch->threads, 1);
     double first_ms =
         sample.sum.alone_on_gpu_ms / (double)sample.suited + file_ms / MIN(batch->threads, CHECK_SPEEDUP);
     double start_ms = gpu_state(batch->gpu) == GPU_READY ? 0 : GPU_START_MS;
     double shared_ms = batch_ms_with_gpu(sum, batch->threads);
     return (Forecast){.sum = sum,
-                      .item_ms = shared_ms / (double)batch->count,
+                      .item_ms = shared_ms / (double)files,
                       .favours_gpu =
                           start_ms + first_ms + shared_ms < batch_ms_on_cpu(sum, batch->threads) + tail_ms};
+}
+
+Forecast forecast_batch(const Queue *queue) {
+    const Batch *batch = queue->batch;
+    return forecast_of(batch->count >= MIN_SAMPLES ? take_sample(queue) : (Sample){0}, batch->count, batch);
+}
+
+bool forecast_stream(StreamWatch *watch, const Queue *queue, Job *job, Forecast *forecast) {
+    enum { STRIDE = 17 }; // a prime, since members may alternate by kind
+    size_t seen = watch->seen++;
+    if ((seen >= MAX_SAMPLES && seen % STRIDE != 0) || atomic_exchange(&watch->is_taken, true))
+        return false;
+    watch->sample.files++;
+    add_job(&watch->sample, queue, job);
+    Forecast now = forecast_of(watch->sample, queue_items_left(queue), queue->batch);
+    bool pays = watch->sample.files >= MIN_SAMPLES && now.favours_gpu;
+    if (pays)
+        *forecast = now;
+    watch->is_taken = pays;
+    return pays;
 }

@@ -36,7 +36,7 @@ static bool may_have_resident_files(const Batch *batch) {
     for (size_t k = 0; k < batch->count; k++)
         if (resident_may_take(batch->likely_codec(batch->context, k), batch->options))
             return true;
-    return false;
+    return batch->stream;
 }
 
 // Each file in flight keeps its descriptor. The rest are for the standard streams and CUDA, and for each
@@ -69,6 +69,13 @@ static void open_engine_if_started(GpuShare *share) {
         give_up(share, &error);
 }
 
+static void start_gpu(GpuShare *share) {
+    share->patience_ends_ms = now_ms() + START_PATIENCE_MS;
+    gpu_start(share->queue->batch->gpu);
+    share->wanted = true;
+    open_engine_if_started(share);
+}
+
 bool gpu_share_begin(GpuShare *share, Queue *queue, Error *error) {
     const Batch *batch = queue->batch;
     *share = (GpuShare){.queue = queue,
@@ -81,14 +88,12 @@ bool gpu_share_begin(GpuShare *share, Queue *queue, Error *error) {
         return open_engine(share, error);
     }
     // With every file checked on the CPU, the GPU has nothing to win.
-    if (!batch->options->verify)
-        share->forecast = forecast_batch(queue);
-    if (share->forecast.favours_gpu) {
-        share->patience_ends_ms = now_ms() + START_PATIENCE_MS;
-        share->wanted = true;
-        gpu_start(batch->gpu);
-        open_engine_if_started(share);
-    }
+    if (batch->options->verify)
+        return true;
+    share->forecast = forecast_batch(queue);
+    share->watches_stream = !share->forecast.favours_gpu;
+    if (share->forecast.favours_gpu)
+        start_gpu(share);
     return true;
 }
 
@@ -245,6 +250,9 @@ static Admission await_admission(GpuShare *share, int worker, ResidentFile *file
 }
 
 bool gpu_share_feed(GpuShare *share, int worker, Job *job) {
+    if (job->is_drawn && share->watches_stream &&
+        forecast_stream(&share->watch, share->queue, job, &share->forecast))
+        start_gpu(share);
     Engine *engine = await_engine(share);
     ResidentFile *file =
         engine && resident_held_bytes(job) <= queue_unclaimed_bytes(share->queue) ? resident_open(job) : NULL;

@@ -16,7 +16,7 @@ typedef struct {
 // It moves only forwards through these states, and may stop in any of them:
 //
 //   declined    `wanted` is false
-//   starting    `wanted`; set by gpu_share_begin
+//   starting    `wanted`; set by gpu_share_begin, or by the worker that finds a stream worth it
 //   running     and `engine`; set by whoever wins `opening`, and kept until gpu_share_end
 //   given up    `gpu_error`, and `wanted` is false again; set by any worker. Files in flight still come back
 //               through the engine.
@@ -24,6 +24,9 @@ typedef struct {
     // Fixed once the workers run.
     Queue *queue;
     bool demanded; // the user asked for the GPU, so the CPU does not stand in
+    bool watches_stream;
+    StreamWatch watch;
+    // Fixed once `wanted` is set.
     Forecast forecast;
     double patience_ends_ms; // from then on no worker waits for CUDA to start
 
