@@ -44,7 +44,6 @@ Simd simd_at(SimdLevel level) {
     if (level < SIMD_AVX512)
         return table;
     table.inflate.decode_stretch = decode_stretch_avx512;
-    table.unfilter_rows = unfilter_rows_avx512;
 #endif
     return table;
 }

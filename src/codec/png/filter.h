@@ -36,7 +36,7 @@ typedef struct {
 } FilteredRows;
 
 typedef void UnfilterRows(const FilteredRows *rows);
-UnfilterRows unfilter_rows_portable, unfilter_rows_avx2, unfilter_rows_avx512;
+UnfilterRows unfilter_rows_portable, unfilter_rows_avx2;
 
 static inline uint8_t *filtered_row(const FilteredRows *rows, size_t y) {
     return rows->first + y * (rows->row_bytes + 1);
