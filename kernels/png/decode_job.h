@@ -26,7 +26,7 @@ enum {
     PART_BYTES = 8192, // a team's share of the inflated bytes, where any order will do
     WINDOW_BYTES = 32768,
     UNFILTER_LANES = 256, // bytes that a team unfilters side by side: one of each channel of each row
-    UNFILTER_STEP = 4,    // pixels; rows of `carry` and `gray` are padded to whole steps
+    QUAD_PIXELS = 4,      // rows of `carry` and `gray` are padded to whole quads
     UNFILTER_OVERREAD = 64,
 };
 
@@ -93,7 +93,7 @@ SHARED uint32_t padded_rows_bytes(uint32_t rows_bytes) {
 }
 
 SHARED uint32_t carry_words(uint32_t width, PixelFormat stored) {
-    return (width + UNFILTER_STEP - 1) / UNFILTER_STEP * pixel_bytes(stored);
+    return (width + QUAD_PIXELS - 1) / QUAD_PIXELS * pixel_bytes(stored);
 }
 
 SHARED uint32_t span_count(const PngFile *file) {

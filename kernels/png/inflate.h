@@ -126,7 +126,7 @@ DEVICE void put_plain_bytes(InflateShared *shared, const PngFile *file, Cursor *
 
 // One round decodes all that is staged of a Huffman-coded block. A thread owns the tokens that start in its
 // segment. It cannot know where the first of them starts, so it guesses, and corrects itself by where its
-// neighbour ended. That settles quickly, since decoders that start apart soon fall into step.
+// neighbour ended. That settles quickly, since decoders that start apart soon fall into sync.
 
 typedef struct {
     Meaning meaning;

@@ -55,7 +55,7 @@ typedef struct {
     bool valid;
 } Code;
 
-// Some thread of a warp meets a long word at nearly every step, so this search must be short and not branch.
+// Some thread of a warp meets a long word nearly every time, so this search must be short and not branch.
 DEVICE Entry search_code(const Code *code, const Entry *in_order, uint32_t window, uint32_t shortest,
                          uint32_t longest) {
     uint32_t padded = reverse_bits(window, MAX_CODE_BITS), length = shortest;

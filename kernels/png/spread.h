@@ -51,7 +51,7 @@ DEVICE void run_find(FindShared *shared, PngFile *file, uint32_t index) {
 // would enter it, and finds where that decoder would leave it and how many bytes it would make.
 //
 // A piece in which no block seems to start is taken to lie in the last block that did. The team reads that
-// block's header, and decodes a stretch before the piece to fall into step.
+// block's header, and decodes a stretch before the piece to fall into sync.
 
 enum {
     RUN_UP_BITS = 2048,
@@ -96,7 +96,7 @@ DEVICE uint32_t last_start_before(InflateShared *shared, const PngSpread *spread
     return shared->found;
 }
 
-// Out of step, any word may turn up. So one that would end the block is passed over like a literal.
+// Out of sync, any word may turn up. So one that would end the block is passed over like a literal.
 DEVICE uint32_t first_token_from(const InflateShared *shared, uint32_t position, uint32_t bound) {
     for (bool is_distance = false; is_distance || position < bound;) {
         Symbol symbol = read_symbol(shared, position, is_distance);
@@ -107,7 +107,7 @@ DEVICE uint32_t first_token_from(const InflateShared *shared, uint32_t position,
 }
 
 // Moves the cursor to where the first token from `bound` on would start, if its block went on that far.
-DEVICE bool fall_into_step(InflateShared *shared, const PngFile *file, Cursor *cursor, uint32_t bound) {
+DEVICE bool fall_into_sync(InflateShared *shared, const PngFile *file, Cursor *cursor, uint32_t bound) {
     if (!enter_block(shared, file, cursor) || cursor->place.block == BETWEEN_BLOCKS)
         return false;
     if (cursor->place.at >= bound)
@@ -132,7 +132,7 @@ DEVICE void run_measure(InflateShared *shared, PngFile *file, uint32_t index) {
         return;
     Cursor cursor = start_cursor(
         shared, MAKE_COUNT, follows_known ? spread->known : place_between_blocks(start), spread_effort(file));
-    if ((is_inside && !fall_into_step(shared, file, &cursor, index * spread->piece_bits)) ||
+    if ((is_inside && !fall_into_sync(shared, file, &cursor, index * spread->piece_bits)) ||
         !measure_piece(shared, file, &cursor, index)) {
         Place nowhere = {0, NOWHERE, false};
         ALONE(piece->entry = piece->exit = nowhere)

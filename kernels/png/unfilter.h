@@ -1,9 +1,9 @@
 // The last decoding stage: unfilter, and make gray. Colour never reaches device memory, but for one row.
 //
 // A byte needs its neighbours to the left and above, in its own channel. So a thread owns one channel of one
-// row, and works along it four pixels a step, one step behind the row above: a wavefront. A team owns a band
-// of as many rows as it has threads for, and takes it in slanted tiles, which it unfilters in shared memory.
-// It hands its last row, tile by tile, to the team below, which may be at work already.
+// row, and works along it a quad (four pixels) at a time, one quad behind the row above: a wavefront. A team
+// owns a band of as many rows as it has threads for, and takes it in slanted tiles, which it unfilters in
+// shared memory. It hands its last row, tile by tile, to the team below, which may be at work already.
 #pragma once
 
 #include "codec/png/format.h"
@@ -12,15 +12,15 @@
 
 static_assert((int)UNFILTER_LANES == (int)TEAM, "a lane is a thread");
 
-// Tiles are measured in steps. With pixels of N bytes, a step of a row is N words.
+// Tiles are measured in quads. With pixels of N bytes, a quad of a row is N words.
 enum {
-    TILE_STEPS = 16,
-    MARGIN_STEPS = 2, // the end of the tile before, which the first steps of this one need
+    TILE_QUADS = 16,
+    MARGIN_QUADS = 2, // the end of the tile before, which the first quads of this one need
     MOST_LOADS = 21,  // of a thread, for one tile: with pixels of 6 bytes
-    TILE_WORDS = (TEAM + 8) * (MARGIN_STEPS + TILE_STEPS + 1),
+    TILE_WORDS = (TEAM + 8) * (MARGIN_QUADS + TILE_QUADS + 1),
 };
 
-// Row 0 of the tile is the row above the band, and each row starts a step further left than the one above.
+// Row 0 of the tile is the row above the band, and each row starts a quad further left than the one above.
 typedef struct {
     union {
         uint32_t words[TILE_WORDS];
@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     uint32_t size; // of a pixel, in bytes; a constant, so each size gets its own code
     uint32_t index, top, rows;
-    uint32_t steps; // in a whole row
+    uint32_t quads; // in a whole row
     uint32_t stride;
     const uint8_t *residuals;
     uint64_t *carry;
@@ -43,18 +43,18 @@ typedef struct {
 
 // The spare word spreads the rows over the banks.
 DEVICE uint32_t tile_pitch(const Band *band) {
-    return (MARGIN_STEPS + TILE_STEPS) * band->size + 1;
+    return (MARGIN_QUADS + TILE_QUADS) * band->size + 1;
 }
 
 DEVICE uint32_t tile_row(const Band *band, uint32_t row) {
-    return row * tile_pitch(band) + MARGIN_STEPS * band->size;
+    return row * tile_pitch(band) + MARGIN_QUADS * band->size;
 }
 
 DEVICE void keep_margins(UnfilterShared *shared, const Band *band, bool is_first, uint32_t thread) {
-    uint32_t margin = MARGIN_STEPS * band->size;
+    uint32_t margin = MARGIN_QUADS * band->size;
     for (uint32_t k = thread; k < (band->rows + 1) * margin; k += TEAM) {
         uint32_t *word = &shared->tile.words[k / margin * tile_pitch(band) + k % margin];
-        *word = is_first ? 0 : word[(size_t)TILE_STEPS * band->size];
+        *word = is_first ? 0 : word[(size_t)TILE_QUADS * band->size];
     }
 }
 
@@ -70,25 +70,25 @@ typedef struct {
     uint32_t at, at_apart; // among the residuals
 } Column;
 
-DEVICE Column column_of(const Band *band, uint32_t first_step, uint32_t thread) {
-    uint32_t across = TILE_STEPS * band->size;
+DEVICE Column column_of(const Band *band, uint32_t first_quad, uint32_t thread) {
+    uint32_t across = TILE_QUADS * band->size;
     Column column;
     column.first_row = thread / across;
     column.rows_apart = TEAM / across;
     column.count = (TEAM / band->size + column.rows_apart - 1) / column.rows_apart;
-    column.word = (first_step - column.first_row - 1) * band->size + thread % across;
+    column.word = (first_quad - column.first_row - 1) * band->size + thread % across;
     column.at = (band->top + column.first_row) * band->stride + 1 + column.word * 4;
     column.at_apart = column.rows_apart * (band->stride - 4 * band->size);
     return column;
 }
 
 // Left of the picture are zeros, which every filter leaves as they are.
-DEVICE void fetch_column(Fetched *fetched, const Band *band, uint32_t first_step, uint32_t thread) {
-    Column column = column_of(band, first_step, thread);
+DEVICE void fetch_column(Fetched *fetched, const Band *band, uint32_t first_quad, uint32_t thread) {
+    Column column = column_of(band, first_quad, thread);
     UNROLLED
     for (uint32_t k = 0; k < column.count; k++) {
         bool inside = column.first_row + k * column.rows_apart < band->rows &&
-                      column.word - k * column.rows_apart * band->size < band->steps * band->size;
+                      column.word - k * column.rows_apart * band->size < band->quads * band->size;
         const uint8_t *aligned = band->residuals + (inside ? (column.at + k * column.at_apart) & ~3U : 0);
         fetched->low[k] = inside ? load_settled_32(aligned) : 0;
         fetched->high[k] = inside ? load_settled_32(aligned + 4) : 0;
@@ -96,43 +96,43 @@ DEVICE void fetch_column(Fetched *fetched, const Band *band, uint32_t first_step
 }
 
 DEVICE void place_column(UnfilterShared *shared, const Fetched *fetched, const Band *band,
-                         uint32_t first_step, uint32_t thread) {
-    Column column = column_of(band, first_step, thread);
+                         uint32_t first_quad, uint32_t thread) {
+    Column column = column_of(band, first_quad, thread);
     if (column.first_row >= column.rows_apart)
         return;
     uint32_t *words =
-        &shared->tile.words[tile_row(band, column.first_row + 1) + thread % (TILE_STEPS * band->size)];
+        &shared->tile.words[tile_row(band, column.first_row + 1) + thread % (TILE_QUADS * band->size)];
     UNROLLED
     for (uint32_t k = 0; k < column.count; k++)
         words[(size_t)k * column.rows_apart * tile_pitch(band)] =
             bits_across(fetched->low[k], fetched->high[k], (column.at + k * column.at_apart) * 8);
 }
 
-DEVICE void load_row_above(UnfilterShared *shared, const Band *band, uint32_t first_step, uint32_t thread) {
-    uint32_t word = first_step * band->size + thread;
-    if (thread < TILE_STEPS * band->size)
+DEVICE void load_row_above(UnfilterShared *shared, const Band *band, uint32_t first_quad, uint32_t thread) {
+    uint32_t word = first_quad * band->size + thread;
+    if (thread < TILE_QUADS * band->size)
         shared->tile.words[tile_row(band, 0) + thread] =
-            word < band->steps * band->size ? team_await(&band->carry[word], band->index) : 0;
+            word < band->quads * band->size ? team_await(&band->carry[word], band->index) : 0;
 }
 
 // Paeth with some neighbours zeroed is Sub, Up or None, so rows with different filters need not diverge.
-DEVICE void unfilter_step(UnfilterShared *shared, const Band *band, uint32_t step, uint32_t thread) {
+DEVICE void unfilter_quad(UnfilterShared *shared, const Band *band, uint32_t quad, uint32_t thread) {
     int size = (int)band->size;
     uint32_t filter = shared->filters[thread];
     uint8_t *own =
         &shared->tile
-             .bytes[(tile_row(band, thread / band->size + 1) + step * band->size) * 4 + thread % band->size];
+             .bytes[(tile_row(band, thread / band->size + 1) + quad * band->size) * 4 + thread % band->size];
     const uint8_t *above = own - (size_t)(tile_pitch(band) + band->size) * 4;
     int uses_left = filter == FILTER_SUB || filter == FILTER_PAETH ? 0xFF : 0;
     int uses_above = filter == FILTER_UP || filter == FILTER_PAETH ? 0xFF : 0;
-    int left = own[-size], corner = above[-size], ups[UNFILTER_STEP], residuals[UNFILTER_STEP];
+    int left = own[-size], corner = above[-size], ups[QUAD_PIXELS], residuals[QUAD_PIXELS];
     UNROLLED
-    for (int k = 0; k < UNFILTER_STEP; k++) {
+    for (int k = 0; k < QUAD_PIXELS; k++) {
         ups[k] = above[(ptrdiff_t)k * size];
         residuals[k] = own[(ptrdiff_t)k * size];
     }
     UNROLLED
-    for (int k = 0; k < UNFILTER_STEP; k++) {
+    for (int k = 0; k < QUAD_PIXELS; k++) {
         int others = paeth(left & uses_left, ups[k] & uses_above, corner & uses_left & uses_above);
         left = residuals[k] + (filter == FILTER_AVERAGE ? predict(FILTER_AVERAGE, left, ups[k], 0) : others);
         left &= 0xFF;
@@ -142,9 +142,9 @@ DEVICE void unfilter_step(UnfilterShared *shared, const Band *band, uint32_t ste
 }
 
 // This team has read these words of the row above, so the same memory can take their successors.
-DEVICE void hand_down(const UnfilterShared *shared, const Band *band, uint32_t first_step, uint32_t thread) {
-    uint32_t word = (first_step - band->rows) * band->size + thread;
-    if (thread < TILE_STEPS * band->size && word < band->steps * band->size)
+DEVICE void hand_down(const UnfilterShared *shared, const Band *band, uint32_t first_quad, uint32_t thread) {
+    uint32_t word = (first_quad - band->rows) * band->size + thread;
+    if (thread < TILE_QUADS * band->size && word < band->quads * band->size)
         team_publish(&band->carry[word], band->index + 1,
                      shared->tile.words[tile_row(band, band->rows) + thread]);
 }
@@ -166,11 +166,11 @@ DEVICE void put_sample_in(uint32_t *words, uint32_t index, uint32_t bytes, uint3
                                 << index * bytes % 4 * 8;
 }
 
-DEVICE void make_step_gray(const UnfilterShared *shared, const Formula *formula, PixelKind kind,
+DEVICE void make_quad_gray(const UnfilterShared *shared, const Formula *formula, PixelKind kind,
                            const uint32_t *colour, uint32_t *into) {
-    uint32_t bytes = kind.stored.sample_bytes, channels = kind.stored.channels, gray[UNFILTER_STEP] = {0};
+    uint32_t bytes = kind.stored.sample_bytes, channels = kind.stored.channels, gray[QUAD_PIXELS] = {0};
     UNROLLED
-    for (uint32_t x = 0; x < UNFILTER_STEP; x++) {
+    for (uint32_t x = 0; x < QUAD_PIXELS; x++) {
         uint32_t value = sample_in(colour, x * channels, bytes);
         uint32_t alpha = sample_in(colour, (x + 1) * channels - 1, bytes);
         if (kind.indexed) {
@@ -190,14 +190,14 @@ DEVICE void make_step_gray(const UnfilterShared *shared, const Formula *formula,
 }
 
 DEVICE void make_tile_gray(const UnfilterShared *shared, const Band *band, const Formula *formula,
-                           const Picture *gray, PixelKind kind, uint32_t first_step, uint32_t thread) {
-    uint32_t column = thread % TILE_STEPS, gray_words = kind.gray_channels * kind.stored.sample_bytes;
-    for (uint32_t row = thread / TILE_STEPS; row < band->rows; row += TEAM / TILE_STEPS) {
-        uint32_t step = first_step - row - 1 + column;
-        if (step < band->steps)
-            make_step_gray(
+                           const Picture *gray, PixelKind kind, uint32_t first_quad, uint32_t thread) {
+    uint32_t column = thread % TILE_QUADS, gray_words = kind.gray_channels * kind.stored.sample_bytes;
+    for (uint32_t row = thread / TILE_QUADS; row < band->rows; row += TEAM / TILE_QUADS) {
+        uint32_t quad = first_quad - row - 1 + column;
+        if (quad < band->quads)
+            make_quad_gray(
                 shared, formula, kind, &shared->tile.words[tile_row(band, row + 1) + column * band->size],
-                (uint32_t *)(void *)picture_row(gray, band->top + row) + (size_t)step * gray_words);
+                (uint32_t *)(void *)picture_row(gray, band->top + row) + (size_t)quad * gray_words);
     }
 }
 
@@ -207,7 +207,7 @@ DEVICE Band open_band(UnfilterShared *shared, PngFile *file, uint32_t size) {
                  index,
                  top,
                  MIN(file->gray.height - top, TEAM / size),
-                 (file->gray.width + UNFILTER_STEP - 1) / UNFILTER_STEP,
+                 (file->gray.width + QUAD_PIXELS - 1) / QUAD_PIXELS,
                  stored_row_bytes(file) + 1,
                  file->rows,
                  file->carry};
@@ -234,23 +234,23 @@ DEVICE void unfilter_band(UnfilterShared *shared, PngFile *file, uint32_t channe
         fetch_column(&OWN(fetched, thread), &band, 0, thread);
         keep_margins(shared, &band, true, thread);
     }
-    for (uint32_t first_step = 0; first_step < band.steps + band.rows; first_step += TILE_STEPS) {
+    for (uint32_t first_quad = 0; first_quad < band.quads + band.rows; first_quad += TILE_QUADS) {
         EACH_THREAD (thread) {
-            place_column(shared, &OWN(fetched, thread), &band, first_step, thread);
-            load_row_above(shared, &band, first_step, thread);
-            fetch_column(&OWN(fetched, thread), &band, first_step + TILE_STEPS, thread);
+            place_column(shared, &OWN(fetched, thread), &band, first_quad, thread);
+            load_row_above(shared, &band, first_quad, thread);
+            fetch_column(&OWN(fetched, thread), &band, first_quad + TILE_QUADS, thread);
         }
         ROLLED
-        for (uint32_t step = 0; step < TILE_STEPS; step++) {
+        for (uint32_t quad = 0; quad < TILE_QUADS; quad++) {
             EACH_THREAD (thread) {
                 if (thread < band.rows * band.size)
-                    unfilter_step(shared, &band, step, thread);
+                    unfilter_quad(shared, &band, quad, thread);
             }
         }
         EACH_THREAD (thread) {
-            hand_down(shared, &band, first_step, thread);
+            hand_down(shared, &band, first_quad, thread);
             keep_margins(shared, &band, false, thread);
-            make_tile_gray(shared, &band, &formula, &gray, kind, first_step, thread);
+            make_tile_gray(shared, &band, &formula, &gray, kind, first_quad, thread);
         }
     }
 }

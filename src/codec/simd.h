@@ -4,7 +4,6 @@
 
 #include "base/cpu.h"
 #include "codec/jpeg/decode.h"
-#include "codec/jpeg/idct.h"
 #include "codec/jpeg/put.h"
 #include "codec/jpeg/scan.h"
 #include "codec/jpeg/skim.h"

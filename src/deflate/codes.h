@@ -76,7 +76,7 @@ static inline uint32_t share_of_length(const CanonicalCode *code, uint32_t lengt
     return (uint32_t)(code->limits[length] - code->limits[length - 1]);
 }
 
-// False if nearly all words have one length, as in noise. A lane that is out of step then stays so.
+// False if nearly all words have one length, as in noise. A lane that is out of sync then stays so.
 bool lanes_suit(const BlockCodes *codes);
 
 // The first bit of `count` words at which a dynamic block, other than the last, seems to start; or the bit

@@ -7,7 +7,7 @@
 
 #include "deflate/codes.h"
 
-// What a step has read.
+// What a lane reads at a time: one word and its extra bits.
 typedef uint16_t Token;
 enum {
     NO_TOKEN = 0,
@@ -38,19 +38,19 @@ typedef struct {
 
 void lane_tables_build(const BlockCodes *codes, LaneTables *tables);
 
-static inline uint64_t likely_bits(const LaneTables *tables, uint64_t steps) {
-    return steps * tables->mean_word_bits >> MAX_CODE_BITS;
+static inline uint64_t likely_bits(const LaneTables *tables, uint64_t tokens) {
+    return tokens * tables->mean_word_bits >> MAX_CODE_BITS;
 }
 
 // Undoes the Huffman coding of many parts of one block at once, each in a 16-bit lane of a vector.
 //
 // Only the first part's start is known. The others start at a guess and read a few symbols for nothing, by
-// which time they have nearly always fallen into step with the true ones. A part is right if the true decoder
+// which time they have nearly always fallen into sync with the true ones. A part is right if the true decoder
 // arrives at just the bit where it began.
 
 enum {
     LANE_COUNT = 64,
-    BURST_STEPS = 8, // a step reads one word and its extra bits; a burst of them shares its loads and stores
+    BURST_TOKENS = 8, // of each lane, which share their loads and stores
     MAX_LANE_TOKENS =
         1056, // with the slack an odd number of cache lines, so that the rows spread over the cache
     TOKEN_SLACK = 64,

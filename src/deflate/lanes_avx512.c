@@ -59,14 +59,15 @@ void lane_tables_build(const BlockCodes *codes, LaneTables *tables) {
         tables->mean_word_bits += length * share_of_length(&codes->litlen, length);
 }
 
-// No step loads or branches: the stream is read, and the tokens are written, only between bursts.
+// Reading a token takes no load and no branch: the stream is read, and the tokens are written, only between
+// bursts.
 
 enum {
     VECTOR_LANES = 32,
-    // A step is one long chain of dependent instructions, so two vectors take turns.
+    // Reading a token is one long chain of dependent instructions, so two vectors take turns.
     VECTORS = LANE_COUNT / VECTOR_LANES,
-    WINDOW_WORDS = 5, // enough for a burst of 9 bits a step, and for the longest match
-    IDLE_BURSTS = 6,  // in which a lane falls into step
+    WINDOW_WORDS = 5, // enough for a burst of 9 bits a token, and for the longest match
+    IDLE_BURSTS = 6,  // in which a lane falls into sync
     FEW_LANES = 5,    // are quicker to finish one by one
 };
 
@@ -80,7 +81,7 @@ typedef struct {
     __m512i code;                 // 1 where a distance comes next
     __m512i read, allowed;        // bits. A lane runs on past those allowed, but nothing comes of it.
     __m512i taken;                // those that were allowed and make whole literals or matches
-    __m512i tokens[BURST_STEPS];
+    __m512i tokens[BURST_TOKENS];
 } Burst;
 
 ALWAYS_INLINE __m512i splat(int value) {
@@ -146,9 +147,9 @@ ALWAYS_INLINE __m512i search_length(const LaneTables *tables, const Burst *burst
     return node;
 }
 
-// Returns the tokens. Bits past the window read as zeros, but only a step that is not allowed depends on
+// Returns the tokens. Bits past the window read as zeros, but only a token that is not allowed depends on
 // them.
-ALWAYS_INLINE __m512i take_step(const LaneTables *tables, Burst *burst) {
+ALWAYS_INLINE __m512i read_tokens(const LaneTables *tables, Burst *burst) {
     __m512i node = search_length(tables, burst), word = _mm512_shldv_epi16(splat(0), burst->window[0], node);
     drop_bits(burst->window, node);
 
@@ -198,10 +199,10 @@ static int run_burst(const LaneTables *tables, const uint8_t *data, Places place
     for (size_t v = 0; v < VECTORS; v++)
         begin_burst(&bursts[v], data, &places[v]);
 #pragma GCC unroll 8
-    for (size_t step = 0; step < BURST_STEPS; step++)
+    for (size_t k = 0; k < BURST_TOKENS; k++)
 #pragma GCC unroll 4
         for (size_t v = 0; v < VECTORS; v++)
-            bursts[v].tokens[step] = take_step(tables, &bursts[v]);
+            bursts[v].tokens[k] = read_tokens(tables, &bursts[v]);
     int moved = 0;
 #pragma GCC unroll 4
     for (size_t v = 0; v < VECTORS; v++) {
@@ -238,7 +239,7 @@ static void note_places(const Places places[VECTORS], uint64_t origin, uint64_t 
 void lanes_decode(const LaneTables *tables, const uint8_t *data, uint64_t at, uint64_t end, Lanes *lanes) {
     uint64_t origin = at - at % 8, share = (end - at) / LANE_COUNT;
     assert(share <= 8 * MAX_LANE_BYTES);
-    uint64_t idle_bits = MIN(likely_bits(tables, IDLE_BURSTS * BURST_STEPS), share);
+    uint64_t idle_bits = MIN(likely_bits(tables, IDLE_BURSTS * BURST_TOKENS), share);
     for (size_t lane = 0; lane < LANE_COUNT; lane++) {
         lanes->starts[lane] = lane == 0 ? at : at + lane * share - idle_bits;
         lanes->ends[lane] = end;
@@ -255,7 +256,7 @@ void lanes_decode(const LaneTables *tables, const uint8_t *data, uint64_t at, ui
     place_lanes(lanes->starts, lanes->ends, origin, places);
     for (int moved = LANE_COUNT; moved > FEW_LANES && lanes->token_count < MAX_LANE_TOKENS;) {
         moved = run_burst(tables, data + origin / 8, places, lanes);
-        lanes->token_count += BURST_STEPS;
+        lanes->token_count += BURST_TOKENS;
     }
     note_places(places, origin, lanes->ends);
     for (size_t lane = 0; lane < LANE_COUNT; lane++)
@@ -278,11 +279,11 @@ typedef struct {
     Token pairs[2 * MOST_MATCHES + VECTOR_TOKENS]; // length, distance
 } Matches;
 
-// `first`, and each byte `step` more than the one before.
-ALWAYS_INLINE __m512i count_from(size_t first, size_t step) {
+// `first`, and each byte `rise` more than the one before.
+ALWAYS_INLINE __m512i count_from(size_t first, size_t rise) {
     uint8_t numbers[VECTOR_BYTES];
     for (size_t k = 0; k < sizeof numbers; k++)
-        numbers[k] = (uint8_t)(first + k * step);
+        numbers[k] = (uint8_t)(first + k * rise);
     return _mm512_loadu_si512(numbers);
 }
 
@@ -365,7 +366,7 @@ static bool join_lanes(const BlockCodes *codes, const LaneTables *tables, const 
             if (*at == before)
                 return true;
         }
-        if (*at > lanes->starts[lane]) // it was out of step
+        if (*at > lanes->starts[lane]) // it was out of sync
             continue;
         if (!append_lane(tables, lanes->tokens[lane], lanes->token_count, sequences))
             return false;
@@ -376,13 +377,13 @@ static bool join_lanes(const BlockCodes *codes, const LaneTables *tables, const 
 
 bool decode_stretch_avx512(const BlockCodes *codes, const uint8_t *data, uint64_t *at, uint64_t end,
                            Sequences *sequences) {
-    // Lanes differ in how many steps their bits take, so the average one gets only part of its room.
-    enum { LEAST_LANE_BYTES = 40, LIKELY_STEPS = MAX_LANE_TOKENS * 2 / 3 };
+    // Lanes differ in how many tokens their bits take, so the average one gets only part of its room.
+    enum { LEAST_LANE_BYTES = 40, LIKELY_TOKENS = MAX_LANE_TOKENS * 2 / 3 };
     if (end - *at < 8ULL * LANE_COUNT * LEAST_LANE_BYTES || !lanes_suit(codes))
         return decode_stretch_bmi2(codes, data, at, end, sequences);
     LaneTables tables;
     lane_tables_build(codes, &tables);
-    uint64_t lane_bits = MIN(likely_bits(&tables, LIKELY_STEPS), 8 * MAX_LANE_BYTES);
+    uint64_t lane_bits = MIN(likely_bits(&tables, LIKELY_TOKENS), 8 * MAX_LANE_BYTES);
     uint64_t equal_parts = divide_up(end - *at, LANE_COUNT * lane_bits);
     Lanes lanes;
     lanes_decode(&tables, data, *at, *at + (end - *at) / equal_parts, &lanes);

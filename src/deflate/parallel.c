@@ -1,10 +1,10 @@
-// The stream is cut into pieces of equal size, and each goes through four steps:
+// The stream is cut into pieces of equal size, and each goes through four phases:
 //   read     in order
 //   guess    find where a block seems to start in the piece, and decode from there on into sequences
 //   link     in order: take the true decoder from the piece before up to that start. If it arrives just
 //            there, between two blocks, the guess was right; if not, it decodes the rest of the piece itself.
 //   expand   in order: turn the sequences into bytes, now that those before them are known
-// Huffman decoding is most of the work, and nearly all of it is in the one step that is not in order.
+// Huffman decoding is most of the work, and nearly all of it is in the one phase that is not in order.
 #include "base/shared.h"
 #include "base/threads.h"
 #include "deflate/blocks.h"
@@ -106,7 +106,7 @@ typedef struct {
     size_t ticket; // of the last run that it has given from there
 } Piece;
 
-// Each group of fields belongs to one step, until the leader has been joined.
+// Each group of fields belongs to one phase, until the leader has been joined.
 typedef struct {
     OwnInflater base;
     InflateLoops loops;
@@ -239,13 +239,14 @@ static bool expand_piece(void *context, int worker, size_t item, Error *error) {
 }
 
 static void *lead(void *context) {
-    static const Phase steps[] = {
+    static const Phase phases[] = {
         {read_piece, true}, {guess_piece, false}, {link_piece, true}, {expand_piece, true}};
     ParallelInflater *inflater = context;
     size_t count = divide_up(inflater->stream_bytes, inflater->piece_bytes);
     Error unused;
-    inflater->succeeded = pipeline_run(steps, COUNT_OF(steps), inflater, count, inflater->threads, &unused) &&
-                          inflater->decoder.phase == AFTER_LAST_BLOCK;
+    inflater->succeeded =
+        pipeline_run(phases, COUNT_OF(phases), inflater, count, inflater->threads, &unused) &&
+        inflater->decoder.phase == AFTER_LAST_BLOCK;
     handover_close(&inflater->handover);
     return NULL;
 }

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-// A guess covers less light than the smallest step between two values, which is 1 / (12.92 * max) near
+// A guess covers less light than the smallest gap between two values, which is 1 / (12.92 * max) near
 // black. So it is never more than one too low.
 enum { GUESS_BITS_8 = 12, GUESS_BITS_16 = 20 };
 

@@ -14,21 +14,21 @@ static __m256i load_halves(const uint8_t *low, const uint8_t *high) {
     return _mm256_loadu2_m128i((const __m128i *)high, (const __m128i *)low);
 }
 
-// `first` shuffles for pixel 0; the others follow at `step` bytes. Bytes of 0x80 stay at or above it.
-static __m256i shuffle_for(uint32_t first, uint32_t step, uint32_t pixels) {
+// `first` shuffles for pixel 0; the others follow at `pixel_size` bytes. Bytes of 0x80 stay at or above it.
+static __m256i shuffle_for(uint32_t first, uint32_t pixel_size, uint32_t pixels) {
     uint32_t lanes[4];
     for (uint32_t k = 0; k < 4; k++)
-        lanes[k] = first + k % pixels * step * 0x01010101;
+        lanes[k] = first + k % pixels * pixel_size * 0x01010101;
     return _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)lanes));
 }
 
 static Constants constants_for(const Formula *formula, PixelFormat format) {
     bool deep = format.sample_bytes == 2;
-    uint32_t step = pixel_bytes(format), pixels = deep ? 2 : 4, half = formula->green / 2;
+    uint32_t pixel_size = pixel_bytes(format), pixels = deep ? 2 : 4, half = formula->green / 2;
     return (Constants){
-        .red_green = shuffle_for(deep ? 0x02030001 : 0x80018000, step, pixels),
-        .blue_green = shuffle_for(deep ? 0x02030405 : 0x80018002, step, pixels),
-        .alpha = shuffle_for(deep ? 0x07068080 : 0x80800380, step, pixels),
+        .red_green = shuffle_for(deep ? 0x02030001 : 0x80018000, pixel_size, pixels),
+        .blue_green = shuffle_for(deep ? 0x02030405 : 0x80018002, pixel_size, pixels),
+        .alpha = shuffle_for(deep ? 0x07068080 : 0x80800380, pixel_size, pixels),
         .red_green_weights = _mm256_set1_epi32((int)(formula->red | half << 16)),
         .blue_green_weights = _mm256_set1_epi32((int)(formula->blue | (formula->green - half) << 16)),
     };
@@ -42,11 +42,11 @@ ALWAYS_INLINE __m256i weigh(const Constants *constants, __m256i red_green, __m25
 }
 
 // Eight output pixels, each in the low bytes of 32 bits.
-ALWAYS_INLINE __m256i eight_at_8_bits(const Constants *constants, const uint8_t *colour, size_t step) {
-    __m256i pixels = load_halves(colour, colour + 4 * step);
+ALWAYS_INLINE __m256i eight_at_8_bits(const Constants *constants, const uint8_t *colour, size_t pixel_size) {
+    __m256i pixels = load_halves(colour, colour + 4 * pixel_size);
     __m256i gray = weigh(constants, _mm256_shuffle_epi8(pixels, constants->red_green),
                          _mm256_shuffle_epi8(pixels, constants->blue_green), 32768);
-    return step == 4 ? _mm256_or_si256(gray, _mm256_shuffle_epi8(pixels, constants->alpha)) : gray;
+    return pixel_size == 4 ? _mm256_or_si256(gray, _mm256_shuffle_epi8(pixels, constants->alpha)) : gray;
 }
 
 ALWAYS_INLINE __m256i shuffle_both(__m256i first, __m256i second, __m256i shuffle) {
@@ -55,26 +55,26 @@ ALWAYS_INLINE __m256i shuffle_both(__m256i first, __m256i second, __m256i shuffl
 }
 
 // The same at 16 bits. Samples are made signed by taking 32768 off, which takes 2^31 off the sum.
-ALWAYS_INLINE __m256i eight_at_16_bits(const Constants *constants, const uint8_t *colour, size_t step) {
-    __m256i first = load_halves(colour, colour + 4 * step);
-    __m256i second = load_halves(colour + 2 * step, colour + 6 * step);
+ALWAYS_INLINE __m256i eight_at_16_bits(const Constants *constants, const uint8_t *colour, size_t pixel_size) {
+    __m256i first = load_halves(colour, colour + 4 * pixel_size);
+    __m256i second = load_halves(colour + 2 * pixel_size, colour + 6 * pixel_size);
     __m256i sign = _mm256_set1_epi16(INT16_MIN);
     __m256i gray =
         weigh(constants, _mm256_xor_si256(shuffle_both(first, second, constants->red_green), sign),
               _mm256_xor_si256(shuffle_both(first, second, constants->blue_green), sign), 0x80008000);
     __m256i big_endian = _mm256_or_si256(_mm256_slli_epi16(gray, 8), _mm256_srli_epi16(gray, 8));
-    return step == 8 ? _mm256_or_si256(big_endian, shuffle_both(first, second, constants->alpha))
-                     : big_endian;
+    return pixel_size == 8 ? _mm256_or_si256(big_endian, shuffle_both(first, second, constants->alpha))
+                           : big_endian;
 }
 
-ALWAYS_INLINE void store_sixteen(uint8_t *gray, __m256i first, __m256i second, size_t gray_step) {
-    if (gray_step == 4) {
+ALWAYS_INLINE void store_sixteen(uint8_t *gray, __m256i first, __m256i second, size_t gray_size) {
+    if (gray_size == 4) {
         _mm256_storeu_si256((__m256i *)gray, first);
         _mm256_storeu_si256((__m256i *)gray + 1, second);
         return;
     }
     __m256i words = _mm256_permute4x64_epi64(_mm256_packus_epi32(first, second), 0xD8);
-    if (gray_step == 2)
+    if (gray_size == 2)
         _mm256_storeu_si256((__m256i *)gray, words);
     else
         _mm_storeu_si128((__m128i *)gray,
@@ -84,17 +84,17 @@ ALWAYS_INLINE void store_sixteen(uint8_t *gray, __m256i first, __m256i second, s
 ALWAYS_INLINE size_t convert(const Formula *formula, PixelFormat format, const uint8_t *colour, uint8_t *gray,
                              size_t width) {
     Constants constants = constants_for(formula, format);
-    size_t step = pixel_bytes(format), gray_step = pixel_bytes(gray_format(format));
+    size_t pixel_size = pixel_bytes(format), gray_size = pixel_bytes(gray_format(format));
     size_t overread = has_alpha(format) ? 0 : 2; // pixels: a 16-byte load reaches 4 bytes past 12 of RGB
     size_t x = 0;
     for (; x + 16 + overread <= width; x += 16) {
         __m256i halves[2];
         for (size_t k = 0; k < 2; k++) {
-            const uint8_t *from = colour + (x + 8 * k) * step;
-            halves[k] = format.sample_bytes == 2 ? eight_at_16_bits(&constants, from, step)
-                                                 : eight_at_8_bits(&constants, from, step);
+            const uint8_t *from = colour + (x + 8 * k) * pixel_size;
+            halves[k] = format.sample_bytes == 2 ? eight_at_16_bits(&constants, from, pixel_size)
+                                                 : eight_at_8_bits(&constants, from, pixel_size);
         }
-        store_sixteen(gray + x * gray_step, halves[0], halves[1], gray_step);
+        store_sixteen(gray + x * gray_size, halves[0], halves[1], gray_size);
     }
     return x;
 }

@@ -3,7 +3,7 @@
 // A quarter turn reads down columns. Copying this many columns at a time keeps their lines in the cache.
 enum { TILE = 64 };
 
-// Where the upright picture's first pixel is stored, and the steps to its right and lower neighbours.
+// Where the upright picture's first pixel is stored, and the offsets to its right and lower neighbours.
 typedef struct {
     const uint8_t *origin;
     ptrdiff_t right, down;

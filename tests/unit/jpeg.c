@@ -36,7 +36,7 @@ Test(jpeg, the_copier_takes_no_damage_that_libjpeg_refuses) {
 }
 
 // Sixteen ones begin no code of any table, so 32 hold an invalid one wherever they fall. The file is long
-// enough for libjpeg-turbo's quicker decoder, which would read it as zero and fall into step again.
+// enough for libjpeg-turbo's quicker decoder, which would read it as zero and fall into sync again.
 Test(jpeg, an_invalid_code_is_refused_on_every_route) {
     for (uint64_t seed = 0, state = 0; seed < 120; seed++, scratch_release()) {
         JpegStyle style = {.optimised = seed % 2,

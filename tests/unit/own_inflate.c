@@ -225,7 +225,7 @@ Test(serial_inflate, every_level_reads_any_codes_as_zlib_does) {
 
 #ifdef __x86_64__
 // The plain decoder makes up for lanes that fail, so the bytes alone cannot show that they work.
-Test(avx512, nearly_all_lanes_fall_into_step) {
+Test(avx512, nearly_all_lanes_fall_into_sync) {
     if (cpu_simd_level() < SIMD_AVX512)
         cr_skip_test("this processor lacks AVX-512");
     for (uint32_t matches = 0; matches <= 100; matches += 20) {

@@ -6,52 +6,52 @@
 
 enum { ENDS_BLOCK = 128, NOT_IN_TABLE = 255, LAST_PLACE = DCTSIZE2 - 1 };
 
-static AcStep step_for(const SymbolTable *table, uint32_t pattern) {
+static AcEntry entry_for(const SymbolTable *table, uint32_t pattern) {
     uint32_t length = table->symbols[pattern] & 0xFF, symbol = table->symbols[pattern] >> 8,
              size = symbol & 15;
     if (length > 0 && symbol == SYMBOL_END_OF_BLOCK)
-        return (AcStep){(uint8_t)length, ENDS_BLOCK, 0};
+        return (AcEntry){(uint8_t)length, ENDS_BLOCK, 0};
     if (length == 0 || length == LOOKUP_BITS || !is_coefficient(symbol))
-        return (AcStep){0, NOT_IN_TABLE, 0};
+        return (AcEntry){0, NOT_IN_TABLE, 0};
     uint32_t word = pattern >> (LOOKUP_BITS - length), positive = pattern >> (LOOKUP_BITS - length - 1) & 1;
-    return (AcStep){(uint8_t)(length + size), (uint8_t)((symbol >> 4) + 1),
-                    (uint16_t)((positive ? 0 : 1 - (1U << size)) - (word << size))};
+    return (AcEntry){(uint8_t)(length + size), (uint8_t)((symbol >> 4) + 1),
+                     (uint16_t)((positive ? 0 : 1 - (1U << size)) - (word << size))};
 }
 
-void ac_steps_build(const SymbolTable *table, AcSteps *steps) {
-    for (uint32_t pattern = 0; pattern < COUNT_OF(steps->of);) {
+void ac_lookup_build(const SymbolTable *table, AcLookup *lookup) {
+    for (uint32_t pattern = 0; pattern < COUNT_OF(lookup->of);) {
         uint32_t length = table->symbols[pattern] & 0xFF;
         uint32_t end = pattern + (length > 0 && length < LOOKUP_BITS ? 1U << (LOOKUP_BITS - length - 1) : 1);
-        for (AcStep step = step_for(table, pattern); pattern < end; pattern++)
-            steps->of[pattern] = step;
+        for (AcEntry entry = entry_for(table, pattern); pattern < end; pattern++)
+            lookup->of[pattern] = entry;
     }
 }
 
-// Takes `*step` if the block goes on after it, and looks up the next.
-ALWAYS_INLINE bool take_step(BitReader *reader, const AcSteps *steps, const AcStep **step, uint32_t *place,
-                             JCOEF *block) {
-    if (*place + (*step)->advance >= LAST_PLACE)
+// Takes `*entry` if the block goes on after it, and looks up the next.
+ALWAYS_INLINE bool take_entry(BitReader *reader, const AcLookup *lookup, const AcEntry **entry,
+                              uint32_t *place, JCOEF *block) {
+    if (*place + (*entry)->advance >= LAST_PLACE)
         return false;
-    uint32_t bits = (*step)->bits;
-    *place += (*step)->advance;
-    block[BY_ROWS[*place]] = (JCOEF)((reader->window >> (64 - bits)) + (*step)->base);
+    uint32_t bits = (*entry)->bits;
+    *place += (*entry)->advance;
+    block[BY_ROWS[*place]] = (JCOEF)((reader->window >> (64 - bits)) + (*entry)->base);
     consume(reader, bits);
-    *step = &steps->of[reader->window >> (64 - LOOKUP_BITS)];
+    *entry = &lookup->of[reader->window >> (64 - LOOKUP_BITS)];
     return true;
 }
 
-// A step takes at most 20 bits, so after a refill two can be taken and a third looked up.
-ALWAYS_INLINE bool decode_ac(BitReader *reader, const SymbolTable *table, const AcSteps *steps,
+// An entry takes at most 20 bits, so after a refill two can be taken and a third looked up.
+ALWAYS_INLINE bool decode_ac(BitReader *reader, const SymbolTable *table, const AcLookup *lookup,
                              JCOEF *block) {
     for (uint32_t place = 0; place < LAST_PLACE;) {
-        const AcStep *step = &steps->of[reader->window >> (64 - LOOKUP_BITS)];
+        const AcEntry *entry = &lookup->of[reader->window >> (64 - LOOKUP_BITS)];
         for (bool goes_on = true; goes_on;) {
             refill(reader);
-            goes_on = take_step(reader, steps, &step, &place, block);
-            goes_on = goes_on && take_step(reader, steps, &step, &place, block);
+            goes_on = take_entry(reader, lookup, &entry, &place, block);
+            goes_on = goes_on && take_entry(reader, lookup, &entry, &place, block);
         }
-        if (step->advance == ENDS_BLOCK) {
-            consume(reader, step->bits);
+        if (entry->advance == ENDS_BLOCK) {
+            consume(reader, entry->bits);
             return true;
         }
         refill(reader);
@@ -64,7 +64,7 @@ ALWAYS_INLINE bool decode_ac(BitReader *reader, const SymbolTable *table, const 
     return true;
 }
 
-ALWAYS_INLINE bool decode_luma(Units *units, const AcSteps *steps, JBLOCK *blocks, size_t stride) {
+ALWAYS_INLINE bool decode_luma(Units *units, const AcLookup *lookup, JBLOCK *blocks, size_t stride) {
     const SkimTables *tables = units->unit_tables[0];
     BitReader reader = {.data = units->data.data, .at = units->at};
     for (size_t y = 0; y < units->down; y++) {
@@ -76,7 +76,7 @@ ALWAYS_INLINE bool decode_luma(Units *units, const AcSteps *steps, JBLOCK *block
                 return false;
             units->dc += read_signed(&reader, size);
             block[0] = (JCOEF)units->dc;
-            if (!decode_ac(&reader, &tables->ac, steps, block) || reader.at > units->data.size * 8 ||
+            if (!decode_ac(&reader, &tables->ac, lookup, block) || reader.at > units->data.size * 8 ||
                 abs(units->dc) > MAX_DC_VALUE)
                 return false;
         }
@@ -85,10 +85,48 @@ ALWAYS_INLINE bool decode_luma(Units *units, const AcSteps *steps, JBLOCK *block
     return true;
 }
 
-bool decode_luma_portable(Units *units, const AcSteps *steps, JBLOCK *blocks, size_t stride) {
-    return decode_luma(units, steps, blocks, stride);
+bool decode_luma_portable(Units *units, const AcLookup *lookup, JBLOCK *blocks, size_t stride) {
+    return decode_luma(units, lookup, blocks, stride);
 }
 
-CPU_TARGET_AVX2 bool decode_luma_bmi2(Units *units, const AcSteps *steps, JBLOCK *blocks, size_t stride) {
-    return decode_luma(units, steps, blocks, stride);
+CPU_TARGET_AVX2 bool decode_luma_bmi2(Units *units, const AcLookup *lookup, JBLOCK *blocks, size_t stride) {
+    return decode_luma(units, lookup, blocks, stride);
+}
+
+// The inverse cosine transform.
+
+// Transforms the columns of `from` into the rows of `to`.
+static bool transform(const int32_t *from, int32_t *to, int shift, int32_t limit) {
+    bool fits = true;
+    for (size_t line = 0; line < DCTSIZE; line++, to += DCTSIZE) {
+        for (size_t k = 0; k < DCTSIZE / 2; k++) {
+            int32_t even_and_odd[2] = {1 << (shift - 1), 0};
+            for (size_t frequency = 0; frequency < DCTSIZE; frequency++)
+                even_and_odd[frequency % 2] += IDCT_WEIGHTS[k][frequency] * from[frequency * DCTSIZE + line];
+            to[k] = (even_and_odd[0] + even_and_odd[1]) >> shift;
+            to[DCTSIZE - 1 - k] = (even_and_odd[0] - even_and_odd[1]) >> shift;
+            fits &= abs(to[k]) <= limit && abs(to[DCTSIZE - 1 - k]) <= limit;
+        }
+    }
+    return fits;
+}
+
+bool inverse_dct_portable(JBLOCK *blocks, size_t count, const UINT16 *quantisers, uint8_t *samples,
+                          size_t stride) {
+    for (size_t block = 0; block < count; block++, samples += DCTSIZE) {
+        int32_t values[DCTSIZE2], middle[DCTSIZE2];
+        for (size_t k = 0; k < DCTSIZE2; k++) {
+            values[k] = blocks[block][k] * quantisers[k];
+            if (abs(values[k]) > IDCT_MAX_INPUT)
+                return false;
+        }
+        memset(blocks[block], 0, sizeof(JBLOCK));
+        if (!transform(values, middle, IDCT_COLUMN_SHIFT, IDCT_MAX_MIDDLE) ||
+            !transform(middle, values, IDCT_ROW_SHIFT, IDCT_MAX_OUTPUT))
+            return false;
+        for (size_t k = 0; k < DCTSIZE2; k++)
+            samples[k / DCTSIZE * stride + k % DCTSIZE] =
+                (uint8_t)MIN(MAX(values[k] + CENTERJSAMPLE, 0), MAXJSAMPLE);
+    }
+    return true;
 }

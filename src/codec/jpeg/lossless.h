@@ -21,7 +21,7 @@ bool luma_head_append(const struct jpeg_decompress_struct *info, const LumaCodin
 bool luma_copy(const struct jpeg_decompress_struct *info, const Metadata *metadata, Buffer *file);
 
 // The fast lossless route for ordinary progressive files. It gathers the luma's coefficients from the scans,
-// only steps through the colour's, and writes one sequential scan with tables made to fit.
+// only checks the colour's, and writes one sequential scan with tables made to fit.
 
 // `decoder` has read the header and no more, and is not changed. Appends a whole JPEG to `file`. False at
 // anything irregular, which need not be an error.

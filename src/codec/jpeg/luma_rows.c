@@ -6,7 +6,7 @@
 
 struct LumaRows {
     Units units;
-    AcSteps steps;
+    AcLookup lookup;
     const JQUANT_TBL *quantisation;
     size_t columns;   // of blocks, in these two
     JBLOCK *blocks;   // of a row of units
@@ -17,7 +17,7 @@ struct LumaRows {
 LumaRows *luma_rows_open(const struct jpeg_decompress_struct *info) {
     LumaRows *luma = calloc(1, sizeof *luma);
     if (luma && units_open(&luma->units, info)) {
-        ac_steps_build(&luma->units.unit_tables[0]->ac, &luma->steps);
+        ac_lookup_build(&luma->units.unit_tables[0]->ac, &luma->lookup);
         luma->quantisation = info->quant_tbl_ptrs[info->comp_info[0].quant_tbl_no];
         luma->columns = round_up(luma->units.in_row * luma->units.across, 2);
         luma->blocks = calloc(luma->columns * luma->units.down, sizeof *luma->blocks);
@@ -35,7 +35,7 @@ static bool decode_row_of_units(LumaRows *luma, const Simd *loops) {
     for (size_t unit = 0; unit < units->in_row; unit++) {
         BlockSpan colour[D_MAX_BLOCKS_IN_MCU];
         if (!units_begin_next(units) ||
-            !loops->decode_luma(units, &luma->steps, luma->blocks + unit * units->across, luma->columns) ||
+            !loops->decode_luma(units, &luma->lookup, luma->blocks + unit * units->across, luma->columns) ||
             !loops->skim_blocks(units->data.data, &units->at, units->data.size * 8,
                                 units->unit_tables + luma_blocks, units->unit_blocks - luma_blocks, colour))
             return false;

@@ -1,4 +1,4 @@
-// Steps through the marker segments of a JPEG file.
+// Goes through the marker segments of a JPEG file.
 #pragma once
 
 #include "io/source.h"

@@ -203,7 +203,7 @@ bool walk_scans(ScanFinder *finder, const PlaneValues *planes, Buffer *gaps, Err
     return walked && finder->invalid ? fail_invalid(error) : walked;
 }
 
-// Huffman codes fall into step from any start, so the last units can be told without reading the others. If
+// Huffman codes fall into sync from any start, so the last units can be told without reading the others. If
 // the very last is longer than the read-ahead, libjpeg cannot have stopped before it.
 static bool tail_ends_clean(Walker *walker) {
     Span rest = walker->scan.data;
@@ -225,7 +225,7 @@ static bool tail_ends_clean(Walker *walker) {
 }
 
 bool walk_proves_clean_end(ScanFinder *finder) {
-    enum { TAIL_UNITS = 48, MIN_TAIL_BYTES = 1024 }; // nearly always enough to fall into step
+    enum { TAIL_UNITS = 48, MIN_TAIL_BYTES = 1024 }; // nearly always enough to fall into sync
     Walker *walker = calloc(1, sizeof *walker);
     if (!walker)
         return false;

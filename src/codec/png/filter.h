@@ -7,8 +7,8 @@
 // The byte-parallel loops of writing.
 
 // Writes the residuals of a row of `size` bytes. `above` may be NULL for None and Sub.
-typedef void FilterRow(uint32_t filter, const uint8_t *row, const uint8_t *above, size_t step, size_t size,
-                       uint8_t *residuals);
+typedef void FilterRow(uint32_t filter, const uint8_t *row, const uint8_t *above, size_t pixel_size,
+                       size_t size, uint8_t *residuals);
 // Sums byte_cost over all residuals but the first.
 typedef uint32_t ResidualCost(uint32_t filter, const uint8_t *residuals, size_t size);
 
@@ -32,7 +32,7 @@ typedef struct {
     const uint8_t *above; // the finished row before it
     size_t row_bytes;
     size_t count;
-    size_t step; // bytes a pixel, at least 1
+    size_t pixel_size; // in bytes: 1, 2, 3, 4, 6 or 8
 } FilteredRows;
 
 typedef void UnfilterRows(const FilteredRows *rows);

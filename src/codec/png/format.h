@@ -31,11 +31,13 @@ SHARED int predict(uint32_t filter, int left, int above, int corner) {
     }
 }
 
-// The prediction for byte `at` of a row whose pixels have `step` bytes. Sub and None do not read `above`.
-SHARED int predict_at(uint32_t filter, const uint8_t *row, const uint8_t *above, size_t at, size_t step) {
-    bool has_left = at >= step, uses_above = filter >= FILTER_UP;
-    return predict(filter, has_left ? row[at - step] : 0, uses_above ? above[at] : 0,
-                   has_left && uses_above ? above[at - step] : 0);
+// The prediction for byte `at` of a row whose pixels have `pixel_size` bytes. Sub and None do not read
+// `above`.
+SHARED int predict_at(uint32_t filter, const uint8_t *row, const uint8_t *above, size_t at,
+                      size_t pixel_size) {
+    bool has_left = at >= pixel_size, uses_above = filter >= FILTER_UP;
+    return predict(filter, has_left ? row[at - pixel_size] : 0, uses_above ? above[at] : 0,
+                   has_left && uses_above ? above[at - pixel_size] : 0);
 }
 
 // How the strip encoder cuts and filters a picture. These rules and deflate/block_code.h fix every output

@@ -76,7 +76,7 @@ bool png_data_finish(PngData *data, Error *error) {
 
 enum {
     FEED_BYTES = 64 << 10,    // ISA-L is slow on small feeds, however small the file's chunks are
-    MAX_STEP_BYTES = 1 << 30, // its counters have 32 bits
+    MAX_CALL_BYTES = 1 << 30, // its counters have 32 bits
     MAX_DEFLATE_RATIO = 1032,
 };
 
@@ -145,8 +145,8 @@ static bool read_for_own(void *data, uint8_t *into, size_t size) {
 }
 
 int png_inflater_choose(PngInflater *inflater, int threads) {
-    // With fewer threads, inflating beside the other steps is as quick. Beyond this ratio most of the work is
-    // copying, which only one thread can do.
+    // With fewer threads, inflating beside the other phases is as quick. Beyond this ratio most of the work
+    // is copying, which only one thread can do.
     enum { MIN_THREADS = 4, MIN_PIECES = 4, MAX_RATIO = 12 };
     // For less, a process that converts one file would lose more by touching the lanes' memory than it gains.
     enum { MIN_SERIAL_BYTES = 64 << 10 };
@@ -194,8 +194,8 @@ static bool inflate_some(PngInflater *inflater, uint8_t *into, uint32_t size, ui
 }
 
 static bool inflate_by_isal(PngInflater *inflater, uint8_t *into, size_t size, Error *error) {
-    for (size_t done = 0; done < size; done += MAX_STEP_BYTES) {
-        uint32_t want = (uint32_t)MIN(size - done, MAX_STEP_BYTES), got = 0;
+    for (size_t done = 0; done < size; done += MAX_CALL_BYTES) {
+        uint32_t want = (uint32_t)MIN(size - done, MAX_CALL_BYTES), got = 0;
         if (!inflate_some(inflater, into + done, want, &got, error))
             return false;
         if (got < want)
@@ -207,12 +207,12 @@ static bool inflate_by_isal(PngInflater *inflater, uint8_t *into, size_t size, E
 // `*adler`, unless that is NULL, takes in what is skipped.
 static bool skip_by_isal(PngInflater *inflater, uint64_t size, uint32_t *adler, Error *error) {
     uint8_t skipped[128 << 10];
-    for (size_t step; size > 0; size -= step) {
-        step = MIN(size, sizeof skipped);
-        if (!inflate_by_isal(inflater, skipped, step, error))
+    for (size_t count; size > 0; size -= count) {
+        count = MIN(size, sizeof skipped);
+        if (!inflate_by_isal(inflater, skipped, count, error))
             return false;
         if (adler)
-            *adler = libdeflate_adler32(*adler, skipped, step);
+            *adler = libdeflate_adler32(*adler, skipped, count);
     }
     return true;
 }

@@ -23,11 +23,11 @@ ALWAYS_INLINE uint32_t packed_sample(const uint8_t *stored, size_t x, uint32_t d
 
 ALWAYS_INLINE void expand_palette(const PngInfo *info, const uint8_t *stored, uint8_t *pixels,
                                   uint32_t depth) {
-    size_t step = info->has_transparency ? 4 : 3, last = info->width - 1;
+    size_t pixel_size = info->has_transparency ? 4 : 3, last = info->width - 1;
     // Copying four bytes is quicker than three, and the next pixel covers the extra one.
     for (size_t x = 0; x < last; x++)
-        memcpy(pixels + x * step, info->palette[packed_sample(stored, x, depth)], 4);
-    memcpy(pixels + last * step, info->palette[packed_sample(stored, last, depth)], step);
+        memcpy(pixels + x * pixel_size, info->palette[packed_sample(stored, x, depth)], 4);
+    memcpy(pixels + last * pixel_size, info->palette[packed_sample(stored, last, depth)], pixel_size);
 }
 
 static void expand_packed_gray(const PngInfo *info, const uint8_t *stored, uint8_t *pixels) {
@@ -114,7 +114,7 @@ static bool png_rebuild(Source *source, const PngInfo *info, Buffer *file, Warni
            append_data(file, source, info, error);
 }
 
-// The streaming reader: inflate, unfilter and expand are separate steps, so different bands can be in each.
+// The streaming reader: inflate, unfilter and expand are separate phases, so different bands can be in each.
 
 typedef struct {
     Reader base;

@@ -188,9 +188,9 @@ static bool write_data(Sink *sink, Span stream, Error *error) {
 }
 
 static bool write_searched(const Picture *picture, const WriterSetup *setup, Sink *sink, Error *error) {
-    static const Phase step = {run_trial, false};
+    static const Phase trial = {run_trial, false};
     Trials trials = {.picture = picture};
-    if (!pipeline_run(&step, 1, &trials, COUNT_OF(candidates), setup->threads, error))
+    if (!pipeline_run(&trial, 1, &trials, COUNT_OF(candidates), setup->threads, error))
         return false;
     size_t best = 0;
     for (size_t k = 1; k < COUNT_OF(candidates); k++)

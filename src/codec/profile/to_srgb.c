@@ -15,11 +15,11 @@ typedef struct MatrixTables MatrixTables;
 
 // Between points the tables are read along straight lines, which errs by about one part in 65535. Each has
 // one point past its end, so that the last value needs no case of its own.
-enum { STEP = 15, RAMP_POINTS = UINT16_MAX / STEP + 2, LIGHT_STEPS = 8192 };
+enum { RAMP_SPACING = 15, RAMP_POINTS = UINT16_MAX / RAMP_SPACING + 2, LIGHT_LEVELS = 8192 };
 
 struct MatrixTables {
     float light[3][RAMP_POINTS][3]; // what a value of each channel adds to linear red, green and blue
-    float value[LIGHT_STEPS + 2];   // from light to sRGB's 16 bits
+    float value[LIGHT_LEVELS + 2];  // from light to sRGB's 16 bits
 };
 
 // Whether LittleCMS takes curves and a matrix from this RGB profile, and no table.
@@ -50,7 +50,7 @@ static void tabulate_light(MatrixTables *tables, cmsHTRANSFORM to_light) {
     for (size_t channel = 0; channel < 3; channel++) {
         for (size_t point = 0; point < RAMP_POINTS; point++) {
             float ramp[3] = {0}, *light = tables->light[channel][point];
-            ramp[channel] = (float)MIN(point * STEP, UINT16_MAX) / UINT16_MAX;
+            ramp[channel] = (float)MIN(point * RAMP_SPACING, UINT16_MAX) / UINT16_MAX;
             lcms.cmsDoTransform(to_light, ramp, light, 1);
             // Black may have some light, which must count once.
             for (size_t k = 0; k < 3 && channel > 0; k++)
@@ -68,7 +68,7 @@ static MatrixTables *matrix_tables_new(cmsHPROFILE icc) {
         tabulate_light(tables, to_light);
         for (size_t k = 0; k < COUNT_OF(tables->value); k++)
             tables->value[k] =
-                UINT16_MAX * lcms.cmsEvalToneCurveFloat(encode, (float)MIN(k, LIGHT_STEPS) / LIGHT_STEPS);
+                UINT16_MAX * lcms.cmsEvalToneCurveFloat(encode, (float)MIN(k, LIGHT_LEVELS) / LIGHT_LEVELS);
     }
     lcms.cmsFreeToneCurve(encode);
     if (to_light)
@@ -81,7 +81,7 @@ static float between(float low, float high, float share) {
 }
 
 static uint32_t encode_light(const MatrixTables *tables, float light) {
-    float place = (light > 0 ? MIN(light, 1) : 0) * LIGHT_STEPS; // an untrusted curve can give NaN
+    float place = (light > 0 ? MIN(light, 1) : 0) * LIGHT_LEVELS; // an untrusted curve can give NaN
     uint32_t point = (uint32_t)place;
     return (uint32_t)(between(tables->value[point], tables->value[point + 1], place - (float)point) +
                       1.0F / 2);
@@ -93,9 +93,10 @@ static void matrix_convert(const MatrixTables *tables, const uint8_t *from, uint
         float light[3] = {0};
         for (size_t channel = 0; channel < 3; channel++) {
             uint32_t value = load_be16(from + 2 * channel);
-            const float(*points)[3] = tables->light[channel] + value / STEP;
+            const float(*points)[3] = tables->light[channel] + value / RAMP_SPACING;
             for (size_t k = 0; k < 3; k++)
-                light[k] += between(points[0][k], points[1][k], (float)(value % STEP) * (1.0F / STEP));
+                light[k] += between(points[0][k], points[1][k],
+                                    (float)(value % RAMP_SPACING) * (1.0F / RAMP_SPACING));
         }
         for (size_t k = 0; k < 3; k++)
             store_be16(to + 2 * k, encode_light(tables, light[k]));
@@ -237,30 +238,30 @@ ALWAYS_INLINE void convert_shallow_run(const ToSrgb *transform, Recent recent, c
                                        uint8_t *to, size_t count, size_t channels, bool alpha) {
     uint32_t colours[RUN], places[RUN];
     uint8_t missed[RUN * 4 + 1], converted[RUN * 3];
-    size_t misses = 0, from_step = channels + alpha, to_step = 3 + (size_t)alpha;
+    size_t misses = 0, from_size = channels + alpha, to_size = 3 + (size_t)alpha;
     for (size_t first = 0; first < count; first += 64) {
         // No address here depends on an entry, so many look-ups can wait for the cache at once.
         uint64_t unknown = 0;
         for (size_t x = first; x < MIN(first + 64, count); x++) {
-            uint32_t colour = stored_colour(from + x * from_step, channels) ^ recent.flip;
+            uint32_t colour = stored_colour(from + x * from_size, channels) ^ recent.flip;
             uint64_t entry = *entry_for(&recent, colour);
-            store_be16(to + x * to_step, (uint32_t)entry >> 8);
-            to[x * to_step + 2] = (uint8_t)entry;
+            store_be16(to + x * to_size, (uint32_t)entry >> 8);
+            to[x * to_size + 2] = (uint8_t)entry;
             if (alpha)
-                to[x * to_step + 3] = from[x * from_step + channels];
+                to[x * to_size + 3] = from[x * from_size + channels];
             unknown |= (uint64_t)(entry / KNOWN != ((uint64_t)colour << 8 | 1)) << x % 64;
         }
         for (; unknown; unknown &= unknown - 1)
             places[misses++] = (uint32_t)first + lowest_bit(unknown);
     }
     for (size_t k = 0; k < misses; k++) {
-        colours[k] = stored_colour(from + places[k] * from_step, channels) ^ recent.flip;
+        colours[k] = stored_colour(from + places[k] * from_size, channels) ^ recent.flip;
         store_be32(missed + k * channels, colours[k]);
     }
     convert_run(transform, missed, converted, misses);
     for (size_t k = 0; k < misses; k++) {
         const uint8_t *result = converted + 3 * k;
-        memcpy(to + places[k] * to_step, result, 3);
+        memcpy(to + places[k] * to_size, result, 3);
         *entry_for(&recent, colours[k]) =
             (uint64_t)colours[k] << 32 | KNOWN | load_be16(result) << 8 | result[2];
     }
@@ -269,13 +270,13 @@ ALWAYS_INLINE void convert_shallow_run(const ToSrgb *transform, Recent recent, c
 static void convert_row(const ToSrgb *transform, Recent recent, const uint8_t *from, uint8_t *to,
                         const Picture *shape) {
     bool alpha = has_alpha(shape->format);
-    size_t to_step = pixel_bytes(shape->format),
-           from_step = (size_t)(transform->channels + alpha) * transform->sample_bytes;
-    for (size_t x = 0; x < shape->width; x += RUN, from += RUN * from_step, to += RUN * to_step) {
+    size_t to_size = pixel_bytes(shape->format),
+           from_size = (size_t)(transform->channels + alpha) * transform->sample_bytes;
+    for (size_t x = 0; x < shape->width; x += RUN, from += RUN * from_size, to += RUN * to_size) {
         size_t count = MIN(shape->width - x, RUN);
         if (transform->sample_bytes == 2)
             convert_deep_run(transform, from, to, count, alpha);
-        else if (from_step == 3)
+        else if (from_size == 3)
             convert_shallow_run(transform, recent, from, to, count, 3, false);
         else if (!alpha)
             convert_shallow_run(transform, recent, from, to, count, 4, false);

@@ -54,7 +54,7 @@ static bool measure(const DeviceRequest *request, Picture *picture, DeviceNeeds 
         return false;
     *picture =
         picture_shape(request->width, request->height, (PixelFormat){png->gray_channels, png->sample_bytes});
-    picture->stride = round_up(request->width, UNFILTER_STEP) * pixel_bytes(picture->format);
+    picture->stride = round_up(request->width, QUAD_PIXELS) * pixel_bytes(picture->format);
     needs->work_bytes = padded_rows_bytes((uint32_t)rows_bytes_of(request)) +
                         carry_words(request->width, stored_format(request)) * sizeof(uint64_t);
     size_t own = spread_bytes(request);

@@ -1,5 +1,6 @@
-// Two blocks at a time, one in each half of the vectors. A vector holds a line of 16-bit values of each.
-#include "codec/jpeg/idct.h"
+// The inverse cosine transform of two blocks at a time, one in each half of the vectors. A vector holds a
+// line of 16-bit values of each.
+#include "codec/jpeg/decode.h"
 
 #include <immintrin.h>
 
@@ -69,10 +70,11 @@ ALWAYS_INLINE void store_rows(const __m256i *lines, uint8_t *samples, size_t str
     }
 }
 
-bool inverse_dct_avx2(JBLOCK *blocks, size_t count, const UINT16 *steps, uint8_t *samples, size_t stride) {
+bool inverse_dct_avx2(JBLOCK *blocks, size_t count, const UINT16 *quantisers, uint8_t *samples,
+                      size_t stride) {
     UINT16 largest[DCTSIZE2]; // that may be scaled
     for (size_t k = 0; k < DCTSIZE2; k++)
-        largest[k] = steps[k] ? (UINT16)((float)IDCT_MAX_INPUT / (float)steps[k]) : UINT16_MAX;
+        largest[k] = quantisers[k] ? (UINT16)((float)IDCT_MAX_INPUT / (float)quantisers[k]) : UINT16_MAX;
     __m256i excess = _mm256_setzero_si256(), middle = excess, output = excess;
     for (size_t block = 0; block < count; block += 2) {
         __m256i lines[DCTSIZE];
@@ -82,7 +84,7 @@ bool inverse_dct_avx2(JBLOCK *blocks, size_t count, const UINT16 *steps, uint8_t
                                                (const __m128i *)(blocks[block] + at));
             excess = _mm256_or_si256(excess,
                                      _mm256_subs_epu16(_mm256_abs_epi16(line), in_both_halves(largest + at)));
-            lines[k] = _mm256_mullo_epi16(line, in_both_halves(steps + at));
+            lines[k] = _mm256_mullo_epi16(line, in_both_halves(quantisers + at));
         }
         transform(lines, IDCT_COLUMN_SHIFT, &middle);
         transform(lines, IDCT_ROW_SHIFT, &output);
