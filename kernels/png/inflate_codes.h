@@ -6,8 +6,6 @@
 #include "png/decode_job.h"
 #include "team.h"
 
-enum { FIXED_LITLEN_SYMBOLS = 288, FIXED_DISTANCE_SYMBOLS = 32 };
-
 typedef enum { CODE_LITLEN, CODE_DISTANCE, CODE_PRECODE } CodeKind;
 
 // What a code word stands for: from the top, a value (16 bits), a Meaning (2), the word's own length (6), and
@@ -223,9 +221,9 @@ DEVICE uint32_t peek(const InflateShared *shared, uint32_t position) {
     return bits_across(shared->staged[position / 32], shared->staged[position / 32 + 1], position);
 }
 
-// The codes of a fixed or dynamic deflate block.
-
-enum { HEADER_REACH_WORDS = BLOCK_START_REACH_BITS / 32 + 2 };
+// The codes of a fixed or dynamic deflate block. deflate/header.h's read_code_lengths would do for these too,
+// but there one thread builds the precode's table and checks the codes, while here the whole team would wait
+// for that.
 
 DEVICE bool build_block_codes(InflateShared *shared, uint32_t litlen_count, uint32_t distance_count) {
     return shared->lengths[END_OF_BLOCK] > 0 &&
@@ -233,14 +231,6 @@ DEVICE bool build_block_codes(InflateShared *shared, uint32_t litlen_count, uint
                       LITLEN_LOOKUP_BITS) &&
            build_code(&shared->distance, CODE_DISTANCE, shared->lengths + litlen_count, distance_count,
                       shared->distance_table, DISTANCE_LOOKUP_BITS);
-}
-
-DEVICE uint8_t fixed_length(uint32_t symbol) {
-    if (symbol >= FIXED_LITLEN_SYMBOLS)
-        return 5;
-    if (symbol < 144 || symbol >= 280)
-        return 8;
-    return symbol < END_OF_BLOCK ? 9 : 7;
 }
 
 DEVICE void set_fixed_lengths(InflateShared *shared) {
@@ -280,12 +270,13 @@ DEVICE void read_lengths(InflateShared *shared, uint32_t position, uint32_t coun
     shared->header_end = position;
 }
 
-// Reads from `*position` of `staged`, which is just past the block's type, and moves it on.
+// Reads from `*position` of `staged`, which is the block's start, and moves it on.
 DEVICE bool read_dynamic_lengths(InflateShared *shared, uint32_t *position, uint32_t *litlen_count,
                                  uint32_t *distance_count) {
-    uint32_t counts = peek(shared, *position), listed = (counts >> 10 & 15) + 4, list = *position + 14;
-    *litlen_count = (counts & 31) + FIRST_LENGTH_SYMBOL;
-    *distance_count = (counts >> 5 & 31) + 1;
+    HeaderCounts counts = header_counts(peek(shared, *position));
+    uint32_t listed = counts.precode, list = *position + BLOCK_COUNTS_BITS;
+    *litlen_count = counts.litlen;
+    *distance_count = counts.distance;
     if (*litlen_count > LITLEN_SYMBOLS || *distance_count > DISTANCE_SYMBOLS)
         return false;
     EACH_THREAD (thread) {
@@ -312,7 +303,7 @@ DEVICE bool load_block_codes(InflateShared *shared, const PngFile *file, Cursor 
     if (block == IN_FIXED_BLOCK) {
         set_fixed_lengths(shared);
     } else {
-        uint32_t position = block % 32 + 3;
+        uint32_t position = block % 32;
         stage_words(shared->staged, HEADER_REACH_WORDS, file, block);
         if (!read_dynamic_lengths(shared, &position, &litlen_count, &distance_count))
             return false;

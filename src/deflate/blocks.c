@@ -1,6 +1,7 @@
 #include "deflate/blocks.h"
 
 #include "base/cpu.h"
+#include "deflate/header.h"
 
 #include <assert.h>
 
@@ -193,9 +194,13 @@ CPU_TARGET_AVX2 bool decode_stretch_bmi2(const BlockCodes *codes, const uint8_t 
     return decode_stretch(codes, data, at, end, sequences);
 }
 
+_Static_assert(sizeof(uint32_t[HEADER_REACH_WORDS]) <= BLOCKS_REACH_BYTES,
+               "a header can be read at any place");
+
 static bool begin_stored(BlockDecoder *decoder, const uint8_t *data) {
-    uint32_t lengths = (uint32_t)load_le64(data + divide_up(decoder->at, 8));
-    decoder->at = round_up(decoder->at, 8) + 32;
+    size_t start = divide_up(decoder->at + BLOCK_TYPE_BITS, 8);
+    uint32_t lengths = (uint32_t)load_le64(data + start); // the length, and above it its complement
+    decoder->at = 8 * (start + sizeof lengths);
     decoder->phase = IN_STORED_BLOCK;
     decoder->stored_left = lengths & 0xFFFF;
     return decoder->stored_left == (~lengths >> 16);
@@ -205,16 +210,16 @@ static bool begin_block(BlockDecoder *decoder, const uint8_t *data) {
     uint64_t bits = bits_from(data, decoder->at);
     uint32_t type = bits >> 1 & 3;
     decoder->is_last = bits & 1;
-    decoder->at += 3;
     if (type == BLOCK_STORED)
         return begin_stored(decoder, data);
     decoder->phase = IN_CODED_BLOCK;
     decoder->earlier_block_bits = decoder->block_bits;
     decoder->block_bits = 0;
-    if (type == BLOCK_FIXED)
-        block_codes_fixed(&decoder->codes);
-    return type == BLOCK_FIXED ||
-           (type == BLOCK_DYNAMIC && block_codes_read(&decoder->codes, data, &decoder->at));
+    if (type != BLOCK_FIXED)
+        return block_codes_read(&decoder->codes, data, &decoder->at);
+    block_codes_fixed(&decoder->codes);
+    decoder->at += BLOCK_TYPE_BITS;
+    return true;
 }
 
 static void end_block(BlockDecoder *decoder) {

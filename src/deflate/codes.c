@@ -3,7 +3,10 @@
 #include "base/cpu.h"
 #include "deflate/header.h"
 
-static bool build_canonical(const uint8_t *lengths, uint32_t count, CanonicalCode *code) {
+#include <assert.h>
+
+// The lengths make a sound code.
+static void build_canonical(const uint8_t *lengths, uint32_t count, CanonicalCode *code) {
     uint32_t of_length[MAX_CODE_BITS + 1] = {0}, next[MAX_CODE_BITS + 1];
     for (uint32_t symbol = 0; symbol < count; symbol++)
         of_length[lengths[symbol]]++;
@@ -18,7 +21,7 @@ static bool build_canonical(const uint8_t *lengths, uint32_t count, CanonicalCod
     for (uint32_t symbol = 0; symbol < count; symbol++)
         if (lengths[symbol] > 0)
             code->symbols[next[lengths[symbol]]++] = (uint16_t)symbol;
-    return tally_is_sound(tally);
+    assert(tally_is_sound(tally));
 }
 
 // Both tables grow a bit at a time: each is doubled, and then takes the words of just the new length.
@@ -114,76 +117,37 @@ static void build_phrases(const CanonicalCode *code, Phrase *table) {
     }
 }
 
-static bool build_codes(BlockCodes *codes, const uint8_t *lengths, uint32_t litlen_count,
+static void build_codes(BlockCodes *codes, const uint8_t *lengths, uint32_t litlen_count,
                         uint32_t distance_count) {
-    if (!build_canonical(lengths, litlen_count, &codes->litlen) ||
-        !build_canonical(lengths + litlen_count, distance_count, &codes->distance))
-        return false;
+    build_canonical(lengths, litlen_count, &codes->litlen);
+    build_canonical(lengths + litlen_count, distance_count, &codes->distance);
     build_phrases(&codes->litlen, codes->phrases);
     build_distances(&codes->distance, codes->distances);
-    return true;
 }
 
 void block_codes_fixed(BlockCodes *codes) {
     uint8_t lengths[FIXED_LITLEN_SYMBOLS + FIXED_DISTANCE_SYMBOLS];
-    memset(lengths, 8, FIXED_LITLEN_SYMBOLS);
-    memset(lengths + 144, 9, 256 - 144);
-    memset(lengths + 256, 7, 280 - 256);
-    memset(lengths + FIXED_LITLEN_SYMBOLS, 5, FIXED_DISTANCE_SYMBOLS);
+    for (uint32_t symbol = 0; symbol < sizeof lengths; symbol++)
+        lengths[symbol] = fixed_length(symbol);
     build_codes(codes, lengths, FIXED_LITLEN_SYMBOLS, FIXED_DISTANCE_SYMBOLS);
 }
 
-static uint32_t take_bits(const uint8_t *data, uint64_t *at, uint32_t count) {
-    uint32_t bits = (uint32_t)bits_from(data, *at) & ((1U << count) - 1);
-    *at += count;
-    return bits;
-}
-
-static bool read_lengths(const uint8_t *precode, const uint8_t *data, uint64_t *at, uint8_t *lengths,
-                         uint32_t total) {
-    for (uint32_t done = 0; done < total;) {
-        uint32_t entry = precode[reverse_bits((uint32_t)bits_from(data, *at), MAX_PRECODE_BITS)],
-                 symbol = entry >> 3;
-        *at += entry & 7;
-        if (symbol < REPEAT_PREVIOUS) {
-            lengths[done++] = (uint8_t)symbol;
-            continue;
-        }
-        uint32_t count = repeat_base(symbol) + take_bits(data, at, repeat_extra_bits(symbol));
-        if (done + count > total || (symbol == REPEAT_PREVIOUS && done == 0))
-            return false;
-        memset(lengths + done, symbol == REPEAT_PREVIOUS ? lengths[done - 1] : 0, count);
-        done += count;
-    }
-    return true;
-}
-
 bool block_codes_read(BlockCodes *codes, const uint8_t *data, uint64_t *at) {
-    uint32_t litlen_count = FIRST_LENGTH_SYMBOL + take_bits(data, at, 5),
-             distance_count = 1 + take_bits(data, at, 5);
-    uint32_t listed = 4 + take_bits(data, at, 4);
-    uint64_t list = bits_from(data, *at) & ~(~0ULL << 3 * listed);
-    *at += 3ULL * listed;
-    CodeTally tally = {0, 0};
-    for (uint32_t k = 0; k < listed; k++)
-        tally_words(&tally, list >> 3 * k & 7, 1);
-    if (litlen_count > LITLEN_SYMBOLS || distance_count > DISTANCE_SYMBOLS ||
-        tally.filled != 1 << MAX_CODE_BITS)
+    uint32_t words[HEADER_REACH_WORDS], start = *at % 8;
+    memcpy(words, data + *at / 8, sizeof words);
+    if (!(likely_block_starts(words) >> start & 1) || !precode_is_complete(words, start))
         return false;
-    uint8_t precode[1 << MAX_PRECODE_BITS], lengths[LITLEN_SYMBOLS + DISTANCE_SYMBOLS] = {0};
-    fill_precode_table(list, precode);
-    return read_lengths(precode, data, at, lengths, litlen_count + distance_count) &&
-           lengths[END_OF_BLOCK] > 0 && build_codes(codes, lengths, litlen_count, distance_count);
-}
-
-bool lanes_suit(const BlockCodes *codes) {
-    enum { MOST_SHARE = (1 << MAX_CODE_BITS) * 3 / 4 };
-    for (uint32_t length = 1; length <= MAX_CODE_BITS; length++)
-        if (share_of_length(&codes->litlen, length) > MOST_SHARE)
-            return false;
+    uint8_t lengths[LITLEN_SYMBOLS + DISTANCE_SYMBOLS] = {0};
+    uint32_t end = read_code_lengths(words, start, lengths);
+    if (end == 0)
+        return false;
+    HeaderCounts counts = header_counts(bits_at(words, start));
+    build_codes(codes, lengths, counts.litlen, counts.distance);
+    *at += end - start;
     return true;
 }
 
+// A start whose own bit is set would be that of the last block.
 ALWAYS_INLINE uint32_t guess(const uint32_t *words, uint32_t count) {
     for (uint32_t k = 0; k < count; k++) {
         for (uint32_t likely = likely_block_starts(words + k) & ~words[k]; likely; likely &= likely - 1) {
@@ -202,4 +166,12 @@ __attribute__((flatten)) uint32_t guess_block_start_portable(const uint32_t *wor
 __attribute__((flatten)) CPU_TARGET_AVX2 uint32_t guess_block_start_bmi2(const uint32_t *words,
                                                                          uint32_t count) {
     return guess(words, count);
+}
+
+bool lanes_suit(const BlockCodes *codes) {
+    enum { MOST_SHARE = (1 << MAX_CODE_BITS) * 3 / 4 };
+    for (uint32_t length = 1; length <= MAX_CODE_BITS; length++)
+        if (share_of_length(&codes->litlen, length) > MOST_SHARE)
+            return false;
+    return true;
 }

@@ -7,8 +7,6 @@
 enum {
     PHRASE_BITS = 11,
     DISTANCE_BITS = 10,
-    FIXED_LITLEN_SYMBOLS = 288, // the fixed codes have two words each that mean nothing
-    FIXED_DISTANCE_SYMBOLS = 32,
     NO_SYMBOL = 0xFFFF,
     NEEDS_SEARCH = 64, // in place of a count of bits: the table has no answer
 };
@@ -48,7 +46,8 @@ static inline uint64_t bits_from(const uint8_t *data, uint64_t at) {
     return load_le64(data + at / 8) >> at % 8;
 }
 
-// Reads the header that follows a block's type, and moves `*at` past it. False unless zlib would accept it.
+// Reads the header of a block that starts at bit `*at`, and moves that past it. False unless it is a dynamic
+// one that zlib would accept. HEADER_REACH_WORDS must be readable.
 bool block_codes_read(BlockCodes *codes, const uint8_t *data, uint64_t *at);
 void block_codes_fixed(BlockCodes *codes);
 

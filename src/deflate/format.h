@@ -4,10 +4,13 @@
 #include "base/shared.h"
 
 enum {
+    BLOCK_TYPE_BITS = 3, // with the flag of the last block, which comes first
     END_OF_BLOCK = 256,
     FIRST_LENGTH_SYMBOL = 257,
     LITLEN_SYMBOLS = 286,
     DISTANCE_SYMBOLS = 30,
+    FIXED_LITLEN_SYMBOLS = 288, // the fixed codes have two words each that mean nothing
+    FIXED_DISTANCE_SYMBOLS = 32,
     PRECODE_SYMBOLS = 19, // the code in which a block's header gives the other codes' lengths
     MAX_CODE_BITS = 15,
     MAX_PRECODE_BITS = 7,
@@ -25,6 +28,15 @@ SHARED uint32_t precode_symbol_at(uint32_t position) {
     if (position < 4)
         return (REPEAT_PREVIOUS + position) % PRECODE_SYMBOLS;
     return position % 2 == 0 ? 6 + position / 2 : 9 - position / 2;
+}
+
+// The length of a word of the fixed codes. The distances' symbols are numbered on from the others.
+SHARED uint8_t fixed_length(uint32_t symbol) {
+    if (symbol >= FIXED_LITLEN_SYMBOLS)
+        return 5;
+    if (symbol < 144 || symbol >= 280)
+        return 8;
+    return symbol < END_OF_BLOCK ? 9 : 7;
 }
 
 SHARED uint32_t repeat_extra_bits(uint32_t symbol) {

@@ -1,7 +1,8 @@
-// Could a dynamic deflate block start at this bit? For host and device alike.
+// Reads the header of a dynamic deflate block, for host and device alike.
 //
-// Three tests, each dearer and stricter than the one before. Every header that zlib accepts passes all three,
-// and about one bit in a billion of compressed data; but a stored block can hold anything. So a start is a
+// That takes three tests, each dearer and stricter than the one before, and a header passes them all just if
+// zlib accepts it. They also serve to look for a block's start in the middle of a stream. About one bit in a
+// billion of compressed data passes by chance, and a stored block can hold anything. So such a start is a
 // guess until a decoder arrives there from the beginning of the stream.
 //
 // The stream is given as little-endian words, and positions are bits of them.
@@ -14,14 +15,28 @@ enum {
     // The tests read less than this far past a position. No length takes more bits than a precode word.
     BLOCK_START_REACH_BITS =
         BLOCK_COUNTS_BITS + 3 * PRECODE_SYMBOLS + MAX_PRECODE_BITS * (LITLEN_SYMBOLS + DISTANCE_SYMBOLS) + 64,
+    HEADER_REACH_WORDS = BLOCK_START_REACH_BITS / 32 + 2, // from the word that holds the position
 };
 
 SHARED uint32_t bits_at(const uint32_t *words, uint32_t at) {
     return (uint32_t)(((uint64_t)words[at / 32 + 1] << 32 | words[at / 32]) >> at % 32);
 }
 
+// How many lengths a header lists for each of its codes.
+typedef struct {
+    uint32_t litlen, distance, precode;
+} HeaderCounts;
+
+// `bits` start at the block's first.
+SHARED HeaderCounts header_counts(uint32_t bits) {
+    HeaderCounts counts = {(bits >> 3 & 31) + FIRST_LENGTH_SYMBOL, (bits >> 8 & 31) + 1,
+                           (bits >> 13 & 15) + 4};
+    return counts;
+}
+
 // Test 1, for the 32 positions of a word at once: the type is right, and neither count is 30 or 31. About two
-// in nine pass.
+// in nine pass. Bit k of `fours` says that the four bits from k on are all set, as the top four of such a
+// count are.
 SHARED uint32_t likely_block_starts(const uint32_t *word) {
     uint64_t bits = (uint64_t)word[1] << 32 | word[0], pairs = bits & bits >> 1, fours = pairs & pairs >> 2;
     return (uint32_t)(~bits >> 1 & bits >> 2 & ~fours >> 4 & ~fours >> 9);
@@ -29,7 +44,7 @@ SHARED uint32_t likely_block_starts(const uint32_t *word) {
 
 // The precode's lengths, three bits each, in the header's order.
 SHARED uint64_t precode_list(const uint32_t *words, uint32_t at) {
-    uint32_t listed = (bits_at(words, at) >> 13 & 15) + 4, first = at + BLOCK_COUNTS_BITS;
+    uint32_t listed = header_counts(bits_at(words, at)).precode, first = at + BLOCK_COUNTS_BITS;
     return ((uint64_t)bits_at(words, first + 32) << 32 | bits_at(words, first)) & ~(~0ULL << 3 * listed);
 }
 
@@ -40,6 +55,7 @@ SHARED uint32_t bit_plane(uint64_t list, uint32_t bit) {
 }
 
 // Test 2: the precode is complete. With the first, that leaves about one position in a thousand.
+// The three planes pick out the words of each length, which count half as much as those one bit shorter.
 SHARED bool precode_is_complete(const uint32_t *words, uint32_t at) {
     uint64_t list = precode_list(words, at);
     uint32_t ones = bit_plane(list, 0), twos = bit_plane(list, 1), fours = bit_plane(list, 2), filled = 0;
@@ -52,7 +68,10 @@ SHARED bool precode_is_complete(const uint32_t *words, uint32_t at) {
 
 // For each pattern of MAX_PRECODE_BITS, first bit highest: the symbol above the length of its word.
 SHARED void fill_precode_table(uint64_t list, uint8_t *table) {
-    uint64_t by_symbol = 0, next = 0; // `next` has a byte for each length: where its next word goes
+    // Both are arrays packed into a register, since a GPU would keep real ones in memory. `by_symbol` has
+    // three bits for each symbol: its length. `next` has a byte for each length: where its next word goes in
+    // the table. So a word adds its share of the table to the bytes of all greater lengths.
+    uint64_t by_symbol = 0, next = 0;
     for (uint32_t k = 0; k < PRECODE_SYMBOLS; k++) {
         uint64_t length = list >> 3 * k & 7;
         by_symbol |= length << 3 * precode_symbol_at(k);
@@ -84,14 +103,16 @@ SHARED bool tally_is_sound(CodeTally tally) {
 }
 
 // Test 3, for a position that has passed the others: the lengths make two sound codes, with a word for the
-// block's end.
-SHARED bool block_codes_are_sound(const uint32_t *words, uint32_t at) {
+// block's end. Returns the position after the header, or 0 if it fails. Unless `lengths` is NULL, it takes
+// those of both codes, one after the other.
+SHARED uint32_t read_code_lengths(const uint32_t *words, uint32_t at, uint8_t *lengths) {
     uint8_t table[1 << MAX_PRECODE_BITS];
     fill_precode_table(precode_list(words, at), table);
-    uint32_t counts = bits_at(words, at) >> 3, litlen_count = (counts & 31) + FIRST_LENGTH_SYMBOL;
-    uint32_t total = litlen_count + (counts >> 5 & 31) + 1, length = 0;
-    at += BLOCK_COUNTS_BITS + 3 * ((counts >> 10 & 15) + 4);
+    HeaderCounts counts = header_counts(bits_at(words, at));
+    uint32_t total = counts.litlen + counts.distance, length = 0;
+    at += BLOCK_COUNTS_BITS + 3 * counts.precode;
     CodeTally litlen = {0, 0}, distance = {0, 0};
+    // Each precode word gives `length` to the symbols from `done` to `end`, which may be of both codes.
     for (uint32_t done = 0, end; done < total; done = end) {
         uint32_t window = bits_at(words, at), entry = table[reverse_bits(window, MAX_PRECODE_BITS)];
         uint32_t symbol = entry >> 3, extra_bits = repeat_extra_bits(symbol);
@@ -100,12 +121,18 @@ SHARED bool block_codes_are_sound(const uint32_t *words, uint32_t at) {
         end = done + (symbol < REPEAT_PREVIOUS ? 1 : repeat_base(symbol) + extra);
         if (symbol != REPEAT_PREVIOUS)
             length = symbol < REPEAT_PREVIOUS ? symbol : 0;
-        tally_words(&litlen, length, MIN(end, litlen_count) - MIN(done, litlen_count));
-        tally_words(&distance, length, MAX(end, litlen_count) - MAX(done, litlen_count));
+        tally_words(&litlen, length, MIN(end, counts.litlen) - MIN(done, counts.litlen));
+        tally_words(&distance, length, MAX(end, counts.litlen) - MAX(done, counts.litlen));
         bool lacks_end = length == 0 && done <= END_OF_BLOCK && end > END_OF_BLOCK;
         if (end > total || (symbol == REPEAT_PREVIOUS && done == 0) || lacks_end ||
             litlen.filled > 1 << MAX_CODE_BITS)
-            return false;
+            return 0;
+        for (uint32_t k = done; lengths && k < end; k++)
+            lengths[k] = (uint8_t)length;
     }
-    return tally_is_sound(litlen) && tally_is_sound(distance);
+    return tally_is_sound(litlen) && tally_is_sound(distance) ? at : 0;
+}
+
+SHARED bool block_codes_are_sound(const uint32_t *words, uint32_t at) {
+    return read_code_lengths(words, at, NULL) > 0;
 }
