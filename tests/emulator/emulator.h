@@ -18,6 +18,7 @@
 //   EMULATED_GPU_PROCESSORS=N   how many multiprocessors each has (default 1)
 //   EMULATED_GPU_MEMORY=BYTES   device memory (default 2 GB)
 //   EMULATED_GPU_MISCOMPUTE=N   kernels get one value wrong, in the Nth picture and all later ones
+//   EMULATED_CLOCK=FILE         cugray-emulated's clock runs ahead by a second for each byte of this file
 #pragma once
 
 #include <cuda_runtime_api.h>

@@ -23,6 +23,14 @@ static const char *signalling(int signal) {
     return text("EMULATED_GPU_SIGNAL=%d", signal);
 }
 
+// For the programs that are started from now on.
+static void use_emulated_clock(void) {
+    setenv("EMULATED_CLOCK", text("%s/clock", getenv("XDG_RUNTIME_DIR")), true);
+}
+
+// Longer than any of the waits for a helper or a caller, and shorter than the tests keep a helper.
+#define SKIP_WAITS "truncate -s +6 clock"
+
 // The calls after a helper's end are a new loop.
 static void forget_earlier_calls(void) {
     expect(0, "", ": >cugray/state");
@@ -44,8 +52,11 @@ Test(warm_faults, a_killed_helper_loses_nothing_and_its_socket_is_replaced) {
 }
 
 Test(warm_faults, a_stopped_helper_is_given_up_once_and_exits_if_it_runs_again) {
+    use_emulated_clock();
     pid_t helper = start_helper(signalling(SIGSTOP));
-    expect_call("it was asked for", "timeout 30", "large", "--backend cuda");
+    const char *once_stopped =
+        text("{ until ps -o s= %d | grep -q T; do sleep 0.01; done; " SKIP_WAITS "; } &", helper);
+    expect_call("it was asked for", text("%s timeout 30", once_stopped), "large", "--backend cuda");
     cr_assert_str_eq(tree("cugray"), "state ");
     expect_call("backend cpu", "", "large", "");
     expect_call("it was asked for", "timeout 30", "small", "--backend cuda");
@@ -54,9 +65,10 @@ Test(warm_faults, a_stopped_helper_is_given_up_once_and_exits_if_it_runs_again) 
 }
 
 Test(warm_faults, a_helper_that_never_comes_up_is_not_waited_for) {
+    use_emulated_clock();
     expect_call("usable GPU was found", "", "small", "");
     expect_call("backend cpu", "EMULATED_GPU_NEVER_STARTS=1", "small", "");
-    expect_call("it was asked for", "timeout 15", "small", "--backend cuda");
+    expect_call("it was asked for", "{ sleep 0.1; " SKIP_WAITS "; } & timeout 15", "small", "--backend cuda");
     pid_t helper = the_helper();
     kill(helper, SIGTERM);
     expect_end(helper, SIGTERM);
@@ -206,6 +218,7 @@ static Request sound_request(const Place *place, Span *upload) {
 }
 
 Test(warm_faults, rubbish_and_silence_hold_up_no_other_caller) {
+    use_emulated_clock();
     pid_t helper = start_helper("");
     Place place = place_of_helper();
     Span upload;
@@ -236,15 +249,18 @@ Test(warm_faults, rubbish_and_silence_hold_up_no_other_caller) {
     cr_assert_eq(the_helper(), helper);
     // They do not keep it alive either.
     expect_call("warm GPU", "", "small", "--keep-warm 0.01");
+    expect(0, "", SKIP_WAITS);
     cr_assert_eq(await_helpers(), 1);
 }
 
 Test(warm_faults, memory_lent_to_a_stopped_caller_is_never_lent_again) {
+    use_emulated_clock();
     start_helper("");
     Place place = place_of_helper();
     Span upload;
     const Request request = sound_request(&place, &upload);
     Exchange stopped = send_to(&place, &request, upload);
+    expect(0, "", "sleep 0.1; " SKIP_WAITS);
     cr_assert_not(link_receive(&stopped.link, &(uint8_t){0}, 1)); // the helper gives up on it
     int lent = 0, ids[20];
     for (size_t call = 0; call < COUNT_OF(ids); call++) {
@@ -259,13 +275,15 @@ Test(warm_faults, memory_lent_to_a_stopped_caller_is_never_lent_again) {
 }
 
 Test(warm_faults, a_gpu_that_hangs_after_its_caller_has_gone_does_not_keep_the_helper) {
+    use_emulated_clock();
     pid_t helper = start_helper("EMULATED_GPU_HANGS=1");
     Place place = place_of_helper();
     Request request = {.key = place.key, .kind = REQUEST_GRAY, .keep_warm_ms = 10, .gray = {1, 1, {3, 1}, 0}};
     Exchange gone = begin(&place, &request);
     cr_assert(link_send(&gone.link, &(uint8_t){SIGNAL_FILLED}, 1));
     link_close(&gone.link);
-    Result waited = sh("timeout 15 sh -c 'while test -S cugray/*.socket; do sleep 0.2; done'");
+    Result waited =
+        sh("timeout 15 sh -c 'while test -S cugray/*.socket; do sleep 0.2; " SKIP_WAITS "; done'");
     kill(helper, SIGALRM); // as its watchdog is about to
     expect_end(helper, SIGALRM);
     cr_assert_eq(waited.status, 0);
