@@ -51,7 +51,7 @@ bool symbol_table_build(const JHUFF_TBL *source, SymbolTable *table) {
 bool dc_table_is_valid(const JHUFF_TBL *table) {
     for (uint32_t length = 1, index = 0; length <= 16; length++)
         for (uint32_t k = 0; k < table->bits[length]; k++)
-            if (table->huffval[index++] > 15)
+            if (table->huffval[index++] > MAX_ODD_SIZE)
                 return false;
     return true;
 }

@@ -10,6 +10,9 @@
 enum {
     LOOKUP_BITS = 11,
     SCAN_PADDING = 512, // readable bytes after the data: more than the longest block
+    MAX_AC_SIZE = 10,   // in bits, for 8-bit samples
+    MAX_DC_SIZE = 11,
+    MAX_ODD_SIZE = 15, // what libjpeg takes for either
     SYMBOL_END_OF_BLOCK = 0x00,
     SYMBOL_SIXTEEN_ZEROS = 0xF0,
     SYMBOL_INVALID = 0x1FF,
@@ -80,9 +83,27 @@ ALWAYS_INLINE int32_t read_signed(BitReader *reader, uint32_t size) {
     return (int32_t)read_bits(reader, size) - (negative & ((1 << size) - 1));
 }
 
+// A DC difference is a symbol, which is its size, and so many bits. False if that is over `max_size`, or no
+// symbol.
+ALWAYS_INLINE bool read_dc(BitReader *reader, const SymbolTable *table, uint32_t max_size,
+                           int32_t *difference) {
+    refill(reader);
+    uint32_t size = read_symbol(reader, table);
+    if (size > max_size)
+        return false;
+    *difference = read_signed(reader, size);
+    return true;
+}
+
+// An AC symbol is a run of zeros above the size of the value after them. Without a size it ends the block, or
+// in a progressive scan the band.
+ALWAYS_INLINE bool ends_band(uint32_t symbol) {
+    return (symbol & 15) == 0 && symbol != SYMBOL_SIXTEEN_ZEROS;
+}
+
 // The coefficients of one component's blocks, row by row.
 
-enum { MAX_AC_SIZE = 10, MAX_DC_SIZE = 11, AC_IS_NEGATIVE = 0x8000 };
+enum { AC_IS_NEGATIVE = 0x8000 };
 
 // In zigzag order. Each is a magnitude and a sign, so that a later scan need only set a bit. Those that the
 // block's mask does not list are zero, whatever stands here.

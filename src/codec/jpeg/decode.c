@@ -70,11 +70,10 @@ ALWAYS_INLINE bool decode_luma(Units *units, const AcLookup *lookup, JBLOCK *blo
     for (size_t y = 0; y < units->down; y++) {
         for (size_t x = 0; x < units->across; x++) {
             JCOEF *block = blocks[y * stride + x];
-            refill(&reader);
-            uint32_t size = read_symbol(&reader, &tables->dc);
-            if (size > MAX_DC_SIZE)
+            int32_t difference;
+            if (!read_dc(&reader, &tables->dc, MAX_DC_SIZE, &difference))
                 return false;
-            units->dc += read_signed(&reader, size);
+            units->dc += difference;
             block[0] = (JCOEF)units->dc;
             if (!decode_ac(&reader, &tables->ac, lookup, block) || reader.at > units->data.size * 8 ||
                 abs(units->dc) > MAX_DC_VALUE)

@@ -148,10 +148,6 @@ ALWAYS_INLINE uint32_t count_of(uint64_t mask) {
     return (uint32_t)__builtin_popcountll(mask);
 }
 
-ALWAYS_INLINE bool ends_band(uint32_t symbol) {
-    return (symbol & 15) == 0 && symbol != SYMBOL_SIXTEEN_ZEROS;
-}
-
 ALWAYS_INLINE void read_ends(AcReader *reader, uint32_t symbol) {
     reader->ends = (1U << (symbol >> 4)) + read_bits(&reader->bits, symbol >> 4);
 }

@@ -3,9 +3,12 @@
 #include "base/cpu.h"
 #include "codec/jpeg/segments.h"
 
-enum {
+#include <assert.h>
 
-    ENDS_BLOCK = 128,
+// Skimming is quick because one look-up passes several symbols, and no value is put together or stored.
+
+enum {
+    ENDS_BLOCK = 128,     // more than any place plus any other advance
     NO_STRIDE = DCTSIZE2, // an advance that no block has room for
 };
 
@@ -34,16 +37,8 @@ bool skim_tables_build(const JHUFF_TBL *dc, const JHUFF_TBL *ac, SkimTables *tab
     return true;
 }
 
-ALWAYS_INLINE bool read_dc(BitReader *reader, const SymbolTable *table, int32_t *difference) {
-    refill(reader);
-    uint32_t size = read_symbol(reader, table);
-    if (size > MAX_DC_SIZE)
-        return false;
-    *difference = read_signed(reader, size);
-    return true;
-}
-
-// Takes a stride if the block goes on after it. Otherwise `*stride` is left for the caller to judge.
+// Takes a stride if the block goes on after it. One comparison finds all the reasons why it may not: the
+// end's symbol, NO_STRIDE, and reaching the last place. `*stride` is then left for the caller to tell which.
 ALWAYS_INLINE bool take_stride(BitReader *reader, const SkimTables *tables, uint32_t *next, Stride *stride) {
     *stride = tables->strides[reader->window >> (64 - LOOKUP_BITS)];
     if (*next + stride->advance >= DCTSIZE2)
@@ -54,8 +49,8 @@ ALWAYS_INLINE bool take_stride(BitReader *reader, const SkimTables *tables, uint
 }
 
 // `next` is the next coefficient's index. A stride takes at most 21 bits, so after a refill two can be taken
-// and a third looked up. So can one after a DC value or a single symbol, which take at most 27.
-ALWAYS_INLINE bool skip_ac(BitReader *reader, const SkimTables *tables) {
+// and a third looked up. So can one after a DC value or a single symbol, which take at most 31.
+ALWAYS_INLINE bool skip_ac(BitReader *reader, const SkimTables *tables, bool takes_odd) {
     uint32_t next = 1;
     while (next < DCTSIZE2) {
         Stride stride;
@@ -65,31 +60,40 @@ ALWAYS_INLINE bool skip_ac(BitReader *reader, const SkimTables *tables) {
             if (!goes_on || !take_stride(reader, tables, &next, &stride))
                 break;
         }
+        // Does the stride end the block, after symbols that all fit in it? If it lacks ENDS_BLOCK, the
+        // subtraction wraps around to a huge unsigned number, so one comparison asks both.
         if (next + stride.advance - ENDS_BLOCK < DCTSIZE2) {
             consume(reader, stride.bits);
             return true;
         }
+        // A long word, or a block that fills its last place and so has no end's symbol: go by a single
+        // symbol.
         refill(reader);
         uint32_t symbol = read_symbol(reader, &tables->ac);
-        if (!is_coefficient(symbol))
-            return symbol == SYMBOL_END_OF_BLOCK;
+        if (ends_band(symbol))
+            return takes_odd || symbol == SYMBOL_END_OF_BLOCK;
+        if (takes_odd ? symbol == SYMBOL_INVALID : !is_coefficient(symbol))
+            return false;
         consume(reader, symbol & 15);
         next += (symbol >> 4) + 1;
     }
-    return next == DCTSIZE2;
+    return takes_odd || next == DCTSIZE2;
 }
 
 ALWAYS_INLINE bool skim(const uint8_t *data, uint64_t *at, uint64_t end, const SkimTables *const *tables,
                         size_t count, BlockSpan *blocks) {
+    assert(*at <= end); // so that a block cannot run past the padding
     BitReader reader = {.data = data, .at = *at};
+    bool takes_odd = !blocks;
     for (size_t k = 0; k < count; k++) {
         int32_t dc;
-        if (!read_dc(&reader, &tables[k]->dc, &dc))
+        if (!read_dc(&reader, &tables[k]->dc, takes_odd ? MAX_ODD_SIZE : MAX_DC_SIZE, &dc))
             return false;
         uint64_t ac_at = reader.at;
-        if (!skip_ac(&reader, tables[k]) || reader.at > end)
+        if (!skip_ac(&reader, tables[k], takes_odd) || reader.at > end)
             return false;
-        blocks[k] = (BlockSpan){ac_at, (uint32_t)(reader.at - ac_at), dc};
+        if (blocks)
+            blocks[k] = (BlockSpan){ac_at, (uint32_t)(reader.at - ac_at), dc};
     }
     *at = reader.at;
     return true;
@@ -104,6 +108,8 @@ bool skim_blocks_portable(const uint8_t *data, uint64_t *at, uint64_t end, const
                           size_t count, BlockSpan *blocks) {
     return skim(data, at, end, tables, count, blocks);
 }
+
+// Units.
 
 static size_t blocks_in_unit(const struct jpeg_decompress_struct *info, int component) {
     const jpeg_component_info *sampling = &info->comp_info[component];

@@ -29,7 +29,8 @@ typedef struct {
 } BlockSpan;
 
 // Skims `count` blocks from bit `*at` on, each by its own tables. False if a block is invalid or passes
-// `end`.
+// `end`. If `blocks` is NULL, odd ones are passed over as libjpeg would: values may be too large, and runs
+// may overshoot.
 typedef bool SkimBlocks(const uint8_t *data, uint64_t *at, uint64_t end, const SkimTables *const *tables,
                         size_t count, BlockSpan *blocks);
 SkimBlocks skim_blocks_portable, skim_blocks_bmi2;

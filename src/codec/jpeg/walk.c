@@ -44,44 +44,34 @@ static bool prepare_tables(Walker *walker) {
     return true;
 }
 
-// libjpeg lets values be too large and runs overshoot the block, which skimming does not.
-static bool pass_odd_block(BitReader *reader, const SkimTables *tables) {
-    refill(reader);
-    uint32_t size = read_symbol(reader, &tables->dc);
-    if (size > 15)
-        return false;
-    consume(reader, size);
-    for (uint32_t next = 1; next < DCTSIZE2;) {
-        refill(reader);
-        uint32_t symbol = read_symbol(reader, &tables->ac);
-        if (symbol == SYMBOL_INVALID)
-            return false;
-        if ((symbol & 15) == 0 && symbol != SYMBOL_SIXTEEN_ZEROS)
-            break;
-        consume(reader, symbol & 15);
-        next += (symbol >> 4) + 1;
-    }
-    return true;
-}
-
-static bool skim_unit(const Walker *walker, uint64_t *at) {
-    BlockSpan unused[D_MAX_BLOCKS_IN_MCU];
+// `blocks` is as for SkimBlocks.
+static bool skim_unit(const Walker *walker, uint64_t *at, BlockSpan *blocks) {
     return walker->simd->skim_blocks(walker->data.data, at, walker->data.size * 8, walker->unit_tables,
-                                     walker->unit_blocks, unused);
+                                     walker->unit_blocks, blocks);
 }
 
 static bool pass_sequential(const Walker *walker, size_t units, BitReader *reader) {
-    for (size_t unit = 0; unit < units; unit++) {
-        if (skim_unit(walker, &reader->at))
-            continue;
-        for (uint32_t k = 0; k < walker->unit_blocks; k++)
-            if (!pass_odd_block(reader, walker->unit_tables[k]) || reader->at > walker->data.size * 8)
-                return false;
-    }
+    for (size_t unit = 0; unit < units; unit++)
+        if (!skim_unit(walker, &reader->at, NULL))
+            return false;
     return true;
 }
 
-// Reads one component's blocks of the unit at `x`, `y`. `dc` is the value that differences add to.
+// A refinement is one bit as it stands. Otherwise a difference is added to `*dc`.
+static bool read_next_dc(const JpegScan *scan, const SymbolTable *table, int32_t *dc, BitReader *reader) {
+    if (scan->refines) {
+        refill(reader);
+        *dc = (int32_t)read_bits(reader, 1);
+        return true;
+    }
+    int32_t difference;
+    if (!read_dc(reader, table, MAX_ODD_SIZE, &difference))
+        return false;
+    *dc += difference;
+    return abs(*dc) <= MAX_DC_SUM;
+}
+
+// Reads one component's blocks of the unit at `x`, `y`.
 static bool read_dc_blocks(const Walker *walker, uint32_t member, const SymbolTable *table, uint32_t x,
                            uint32_t y, int32_t *dc, BitReader *reader) {
     const JpegScan *scan = &walker->scan;
@@ -90,12 +80,7 @@ static bool read_dc_blocks(const Walker *walker, uint32_t member, const SymbolTa
     uint32_t across = scan->count > 1 ? plane->across : 1, down = scan->count > 1 ? plane->down : 1;
     for (size_t row = (size_t)y * down; row < ((size_t)y + 1) * down; row++) {
         for (uint32_t column = x * across; column < (x + 1) * across; column++) {
-            refill(reader);
-            uint32_t size = scan->refines ? 1 : read_symbol(reader, table);
-            if (size > 15)
-                return false;
-            *dc = scan->refines ? (int32_t)read_bits(reader, 1) : *dc + read_signed(reader, size);
-            if (abs(*dc) > MAX_DC_SUM)
+            if (!read_next_dc(scan, table, dc, reader))
                 return false;
             if (values && column < plane->columns && row < plane->rows) {
                 int16_t *value = &values[row * plane->columns + column];
@@ -214,7 +199,9 @@ static bool tail_ends_clean(Walker *walker) {
     }
     size_t size = walker->data.size;
     for (uint64_t at = 0; divide_up(at, 8) + LIBJPEG_READ_AHEAD_BYTES < size;) {
-        if (!skim_unit(walker, &at)) {
+        BlockSpan
+            blocks[D_MAX_BLOCKS_IN_MCU]; // asked for so that odd blocks, a sign of being out of sync, fail
+        if (!skim_unit(walker, &at, blocks)) {
             at++;
         } else if (divide_up(at, 8) == size) {
             uint32_t spare = (1U << (size * 8 - at)) - 1; // encoders fill the last byte with ones
