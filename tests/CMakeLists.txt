@@ -52,11 +52,6 @@ endfunction()
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
 cugray_test_program(test-unit ${unit_sources})
 target_link_libraries(test-unit PRIVATE cugray_library)
-# These test the device's stages, or go through the levels of SIMD by themselves.
-list(FILTER unit_sources EXCLUDE REGEX "/(device_jpeg_[a-z]*|resident|spread|gray)\\.c$")
-cugray_test_program(test-unit-portable ${unit_sources})
-target_link_libraries(test-unit-portable PRIVATE cugray_library)
-set_tests_properties(test-unit-portable PROPERTIES ENVIRONMENT CUGRAY_SIMD=off)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 if(CUGRAY_SANITIZE MATCHES "address|thread|leak|memory")

@@ -1,5 +1,5 @@
 // The one table of the loops that have a form for each level of processor. All forms give the same results.
-// The loops themselves never use the table.
+// tests/unit/simd.c checks that, and needs a trial for each entry. The loops themselves never use the table.
 #pragma once
 
 #include "base/cpu.h"

@@ -1,7 +1,7 @@
 #include "codec/jpeg/jpeg.h"
 #include "codec/jpeg/reader.h"
 
-#include "codec/simd.h"
+#include "base/cpu.h"
 #include "support/jpeg_files.h"
 #include "support/routes.h"
 
@@ -216,28 +216,6 @@ Test(jpeg, damage_to_the_stored_gray_gets_libjpegs_verdict_and_pixels) {
         scratch_release();
     }
     cr_assert(refused > 100 && refused < 650, "%d", refused);
-}
-
-Test(jpeg, every_inverse_dct_gives_the_same_samples_and_stops_at_the_same_limits) {
-    int fitting = 0;
-    for (uint64_t seed = 0; seed < 4000; seed++) {
-        JBLOCK blocks[2] = {0}, copy[2];
-        UINT16 steps[DCTSIZE2];
-        uint64_t state = seed;
-        for (size_t k = 0; k < DCTSIZE2; k++)
-            steps[k] = (UINT16)roll(&state, seed % 9 ? 16 : 65536);
-        for (uint32_t left = 1 + roll(&state, 40), most = 2U << roll(&state, 11); left > 0; left--)
-            blocks[left % 2][roll(&state, DCTSIZE2)] = (JCOEF)(roll(&state, most) - most / 2);
-        uint8_t want[2 * DCTSIZE2], got[2 * DCTSIZE2];
-        bool fits = inverse_dct_portable(memcpy(copy, blocks, sizeof copy), 2, steps, want, 16);
-        for (SimdLevel level = SIMD_AVX2; level <= cpu_simd_level(); level++) {
-            cr_assert_eq(simd_at(level).inverse_dct(memcpy(copy, blocks, sizeof copy), 2, steps, got, 16),
-                         fits);
-            cr_assert(!fits || memcmp(got, want, sizeof want) == 0, "seed %lu", seed);
-        }
-        fitting += fits;
-    }
-    cr_assert(fitting > 1000 && fitting < 3500, "%d", fitting);
 }
 
 Test(jpeg, a_bad_length_among_the_scans_is_refused_on_every_route) {

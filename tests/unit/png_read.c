@@ -1,4 +1,4 @@
-#include "codec/simd.h"
+#include "codec/png/format.h"
 #include "support/routes.h"
 #include "support/streams.h"
 
@@ -74,30 +74,4 @@ Test(png_read, paeth_is_the_standards_for_all_neighbours) {
            paeth(k & 255, k >> 8 & 255, k >> 16) == standard_paeth(k & 255, k >> 8 & 255, k >> 16))
         k++;
     cr_assert_eq(k, 1 << 24);
-}
-
-static void expect_portable_results(UnfilterRows *unfilter_rows) {
-    static const size_t pixel_sizes[] = {1, 2, 3, 4, 6, 8};
-    for (uint64_t seed = 0, state = 0; seed < 3000; seed++) {
-        size_t pixel_size = pixel_sizes[seed % 6],
-               row_bytes = pixel_size * (1 + roll(&state, seed % 7 < 3 ? 150 : 50)),
-               count = 1 + roll(&state, seed % 7 < 3 ? 40 : 20);
-        size_t size = (row_bytes + 1) * (count + 1) + UNFILTER_PADDING;
-        Span noise = image_bytes(image_make((uint32_t)size, 1, 1, seed % 4 ? 255 : 3, TEXTURE_NOISE, seed));
-        uint8_t *first = (uint8_t *)noise.data;
-        for (size_t y = 1; y <= count; y++)
-            first[y * (row_bytes + 1)] =
-                (uint8_t)(seed % 5 ? roll(&state, FILTER_COUNT) : seed / 5 % FILTER_COUNT);
-        uint8_t *second = (uint8_t *)span_join(noise, (Span){0}).data;
-        unfilter_rows_portable(
-            &(FilteredRows){first + row_bytes + 2, first + 1, row_bytes, count, pixel_size});
-        unfilter_rows(&(FilteredRows){second + row_bytes + 2, second + 1, row_bytes, count, pixel_size});
-        cr_assert(memcmp(first, second, size) == 0, "seed %lu", seed);
-        scratch_release();
-    }
-}
-
-Test(png_read, simd_unfiltering_equals_portable) {
-    for (SimdLevel level = SIMD_AVX2; level <= cpu_simd_level(); level++)
-        expect_portable_results(simd_at(level).unfilter_rows);
 }

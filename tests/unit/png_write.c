@@ -1,4 +1,4 @@
-#include "codec/simd.h"
+#include "codec/png/format.h"
 #include "deflate/block_code.h"
 #include "support/png_files.h"
 #include "support/routes.h"
@@ -81,28 +81,4 @@ Test(png_write, codes_are_complete_and_within_their_limit) {
         }
         cr_assert_eq(space, 1U << MAX_LITLEN_BITS);
     }
-}
-
-static void expect_portable_results(SimdLevel level) {
-    const Simd loops[] = {simd_at(SIMD_PORTABLE), simd_at(level)};
-    for (uint32_t size = 4; size < 1200; size++) {
-        const uint8_t *rows =
-            image_bytes(image_make(size, 2, 1, size % 3 ? 255 : 2, TEXTURE_NOISE, size)).data;
-        uint32_t filter = size % FILTER_COUNT, costs[2];
-        uint8_t *residuals[2] = {scratch(size), scratch(size)};
-        uint8_t *deflated[2] = {scratch(size + 16), scratch(size + 16)};
-        size_t sizes[2];
-        for (int k = 0; k < 2; k++) {
-            loops[k].filter_row(filter, rows + size, rows, (size_t)1 << size / 7 % 3, size, residuals[k]);
-            costs[k] = loops[k].residual_cost(filter, residuals[k], size);
-            sizes[k] = loops[k].deflate_block(residuals[k], size, true, (uint64_t[24]){0}, deflated[k]);
-        }
-        cr_assert(memcmp(residuals[0], residuals[1], size) == 0 && costs[0] == costs[1], "size %u", size);
-        cr_assert(sizes[0] == sizes[1] && memcmp(deflated[0], deflated[1], sizes[0]) == 0, "size %u", size);
-    }
-}
-
-Test(png_write, simd_loops_equal_portable) {
-    for (SimdLevel level = SIMD_AVX2; level <= cpu_simd_level(); level++)
-        expect_portable_results(level);
 }
