@@ -1,5 +1,5 @@
 // No thread belongs to an archive. A worker that asks for a job does the first of these that is open to it:
-// write members that are ready, end an archive, open one, read a member. None of them waits for another
+// write a member that is ready, end an archive, open one, read a member. None of them waits for another
 // worker, so a slow member holds up only the writing, until so much has piled up behind it that reading
 // stops.
 #include "archive/batch.h"
@@ -27,14 +27,16 @@ typedef struct Place {
 
 struct OpenArchive {
     Repack repack;
-    Error read_error, write_error; // each is for the worker that reads or writes
+    Error read_error; // for the worker that reads
 
     // Under the lock:
     OpenArchive *next;
     Place *first, *last; // read, and not yet written
     bool is_being_read, is_being_written;
     bool has_ended; // nothing more is to be read
-    size_t held_bytes, pictures;
+    Error write_error;
+    size_t held_bytes; // by members, from their reading until they are in the output
+    size_t pictures;
     double expected_pictures;
 };
 
@@ -147,25 +149,43 @@ static Job *read_member(Archives *all, OpenArchive *archive) {
     return &place->member.job;
 }
 
+static bool is_writable(const Place *place) {
+    return place && place->is_ready;
+}
+
 // After a failure the members are only freed.
-static void write_members(Archives *all, OpenArchive *archive) {
-    Error *error = &archive->write_error;
+static void write_member(Archives *all, OpenArchive *archive) {
+    Place *place = archive->first;
+    Member *member = &place->member;
+    Repack *repack = &archive->repack;
+    archive->first = place->next;
     archive->is_being_written = true;
-    for (Place *place; (place = archive->first) && place->is_ready;) {
-        archive->first = place->next;
-        bool is_last = !archive->first || !archive->first->is_ready;
-        pthread_mutex_unlock(&all->lock);
-        if (error->status == STATUS_OK && repack_write(&archive->repack, &place->member, error) && is_last)
-            (void)repack_pause(&archive->repack, error);
-        member_free(&place->member);
+    bool is_wanted = archive->write_error.status == STATUS_OK, is_last = !is_writable(archive->first);
+    pthread_mutex_unlock(&all->lock);
+    Error error;
+    bool has_failed =
+        is_wanted && !(repack_write(repack, member, &error) && (!is_last || repack_pause(repack, &error)));
+    bool has_parcel = !has_failed && member->parcel.body.size > 0;
+    if (has_parcel) {
         pthread_mutex_lock(&all->lock);
-        count_bytes(all, place, 0, true);
-        archive->is_being_read &= !place->member.has_rest;
-        archive->has_ended |= error->status != STATUS_OK;
-        free(place);
+        archive->is_being_written = false;
         pthread_cond_signal(&all->changed);
+        pthread_mutex_unlock(&all->lock);
+        has_failed = !parcel_deliver(&repack->writer.parcels, &member->parcel, &error);
     }
-    archive->is_being_written = false;
+    member_free(member);
+    pthread_mutex_lock(&all->lock);
+    if (has_failed) {
+        archive->write_error = error;
+        archive->has_ended = true;
+    }
+    if (!has_parcel)
+        archive->is_being_written = false;
+    if (member->has_rest)
+        archive->is_being_read = false;
+    count_bytes(all, place, 0, true);
+    free(place);
+    pthread_cond_signal(&all->changed);
 }
 
 static bool wait_for_change(Archives *all, double patience_ms) {
@@ -179,11 +199,11 @@ static bool wait_for_change(Archives *all, double patience_ms) {
 static Draw take_step(Archives *all, const Room *room, Job **job) {
     OpenArchive *to_read = NULL;
     for (OpenArchive *archive = all->open; archive; archive = archive->next) {
-        if (!archive->is_being_written && archive->first && archive->first->is_ready) {
-            write_members(all, archive);
+        if (!archive->is_being_written && is_writable(archive->first)) {
+            write_member(all, archive);
             return DRAW_MADE;
         }
-        if (archive->has_ended && !archive->is_being_read && !archive->is_being_written && !archive->first) {
+        if (archive->has_ended && !archive->is_being_read && archive->held_bytes == 0) {
             end_archive(all, archive);
             return DRAW_MADE;
         }

@@ -130,6 +130,7 @@ void member_free(Member *member) {
     if (member->entry)
         libarchive.archive_entry_free(member->entry);
     buffer_free(&member->bytes);
+    buffer_free(&member->parcel.head);
     source_close(&member->source);
     sink_close(&member->sink);
 }
@@ -219,12 +220,12 @@ static bool write_contents(Repack *repack, Member *member, Error *error) {
         member->is_packed = span_has(buffer_span(bytes), 0, "P5", 2);
     }
     if (!archive_writer_begin(writer, member->entry, member->is_packed, error) ||
-        !archive_writer_add(writer, buffer_span(bytes), error))
+        !archive_writer_add(writer, buffer_span(bytes), member->has_rest ? NULL : &member->parcel, error))
         return false;
     while (member->has_rest && repack->reader.unread > 0) {
         bytes->size = 0;
         if (!archive_reader_read(&repack->reader, COPIED_BYTES, bytes, error) ||
-            !archive_writer_add(writer, buffer_span(bytes), error))
+            !archive_writer_add(writer, buffer_span(bytes), NULL, error))
             return false;
     }
     return true;

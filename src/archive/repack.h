@@ -12,6 +12,7 @@ typedef struct Member {
     Job job;
     bool is_job;   // it must be run, and end with member_take_report, before it is written
     bool has_rest; // too large to hold: writing it reads the rest, so no other may be read until then
+    Parcel parcel; // what writing it has left to be delivered
 
     // The rest is repack.c's.
     struct archive_entry *entry;

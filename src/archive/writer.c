@@ -19,6 +19,11 @@ bool archive_writer_flush(ArchiveWriter *writer, Error *error) {
 static bool put(ArchiveWriter *writer, Span bytes, Error *error) {
     bool is_direct = bytes.size >= DIRECT_BYTES;
     writer->size += bytes.size;
+    if (is_direct && writer->parcel && bytes.data == writer->body.data) {
+        *writer->parcel = (Parcel){.head = writer->pending, .body = bytes};
+        writer->pending = (Buffer){0};
+        return parcel_set_aside(&writer->parcels, writer->parcel, error);
+    }
     if ((is_direct || writer->pending.size + bytes.size > GATHERED_BYTES) &&
         !archive_writer_flush(writer, error))
         return false;
@@ -58,6 +63,8 @@ bool archive_writer_open(ArchiveWriter *writer, Error *error) {
     // GNU tar complains of the other way to spell extended attributes.
     if (writer->kind != ARCHIVE_ZIP)
         libarchive.archive_write_set_format_option(archive, "pax", "xattrheader", "SCHILY");
+    if (writer->kind == ARCHIVE_TAR)
+        parcel_file_open(&writer->parcels, writer->sink);
     libarchive.archive_write_set_bytes_per_block(archive, 0);
     return check(writer, libarchive.archive_write_open(archive, writer, NULL, on_write, NULL), error);
 }
@@ -80,14 +87,17 @@ bool archive_writer_begin(ArchiveWriter *writer, struct archive_entry *entry, bo
     return check(writer, result, error);
 }
 
-bool archive_writer_add(ArchiveWriter *writer, Span bytes, Error *error) {
+bool archive_writer_add(ArchiveWriter *writer, Span bytes, Parcel *parcel, Error *error) {
     enum { MOST = 1 << 30 }; // libarchive takes no more than an int can count
+    writer->parcel = writer->parcels.mapping ? parcel : NULL;
+    writer->body = bytes;
     for (size_t done = 0; done < bytes.size; done += MOST) {
         size_t size = MIN(bytes.size - done, MOST);
         la_ssize_t count = libarchive.archive_write_data(writer->archive, bytes.data + done, size);
         if (!check(writer, count < 0 ? ARCHIVE_FATAL : ARCHIVE_OK, error))
             return false;
     }
+    writer->parcel = NULL;
     return true;
 }
 
@@ -110,13 +120,15 @@ bool archive_writer_finish(ArchiveWriter *writer, Span comment, Error *error) {
     return check(writer, libarchive.archive_write_close(writer->archive), error) &&
            (writer->kind == ARCHIVE_ZIP ? add_comment(writer, comment, error) : fill_record(writer, error)) &&
            archive_writer_flush(writer, error) &&
-           (!writer->gzip || gzip_finish(writer->gzip, writer->sink, error));
+           (!writer->gzip || gzip_finish(writer->gzip, writer->sink, error)) &&
+           parcel_file_finish(&writer->parcels, error);
 }
 
 void archive_writer_close(ArchiveWriter *writer) {
     writer->failure.status = STATUS_FILE; // freeing would write the end marker
     if (writer->archive)
         libarchive.archive_write_free(writer->archive);
+    parcel_file_close(&writer->parcels);
     free(writer->gzip);
     buffer_free(&writer->pending);
 }

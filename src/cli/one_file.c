@@ -45,6 +45,9 @@ static bool find_out_if_archive(FileJob *file, const Arguments *arguments, Error
     if (!archive_sniff(&file->source, !is_named_picture(file->input) && !is_named_picture(file->output),
                        &kind, error))
         return false;
+    // A picture's timings start afresh.
+    source_trim(&file->source);
+    file->source.read_ms = 0;
     file->is_archive = file->written.rules.is_archive = kind != ARCHIVE_NONE;
     if (file->is_archive)
         return archive_check_output_name(kind, file->output, error);

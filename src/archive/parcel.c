@@ -1,0 +1,92 @@
+#include "archive/parcel.h"
+
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 // since Linux 5.14; older ones refuse it
+#endif
+
+// Only addresses, taken once: each mmap and munmap would stop all other threads' page faults.
+static const uint64_t MAPPED_BYTES = (uint64_t)1 << 38;
+
+enum { GROWTH_BYTES = 256 << 20 };
+
+static bool fail_to_write(const ParcelFile *file, Error *error) {
+    error_set_errno(error, "cannot write");
+    error->path = file->sink->label;
+    return false;
+}
+
+void parcel_file_open(ParcelFile *file, Sink *sink) {
+    struct statfs system;
+    if (!sink->ops || sink->is_stream || fstatfs(sink->fd, &system) != 0 || system.f_type != TMPFS_MAGIC)
+        return;
+    void *mapping = mmap(NULL, MAPPED_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, sink->fd, 0);
+    if (mapping == MAP_FAILED)
+        return;
+    file->sink = sink;
+    file->mapping = mapping;
+}
+
+bool parcel_file_finish(const ParcelFile *file, Error *error) {
+    return !file->mapping || ftruncate(file->sink->fd, lseek(file->sink->fd, 0, SEEK_CUR)) == 0 ||
+           fail_to_write(file, error);
+}
+
+void parcel_file_close(ParcelFile *file) {
+    if (file->mapping)
+        munmap(file->mapping, MAPPED_BYTES);
+}
+
+bool parcel_set_aside(ParcelFile *file, Parcel *parcel, Error *error) {
+    size_t size = parcel->head.size + parcel->body.size;
+    off_t position = lseek(file->sink->fd, (off_t)size, SEEK_CUR);
+    if (position < 0)
+        return fail_to_write(file, error);
+    uint64_t end = (uint64_t)position;
+    // This fails near a limit on the file's size, which the archive itself may yet keep to.
+    if (end > file->mappable && ftruncate(file->sink->fd, position + GROWTH_BYTES) == 0)
+        file->mappable = end + GROWTH_BYTES;
+    parcel->offset = end - size;
+    parcel->can_be_mapped = end <= MIN(file->mappable, MAPPED_BYTES);
+    return true;
+}
+
+// The pages are asked for first, so that a full file system is an error and not SIGBUS. Afterwards they leave
+// this process, and stay in the file.
+static bool copy_through_mapping(const ParcelFile *file, const Parcel *parcel) {
+    size_t lead = parcel->offset % (size_t)sysconf(_SC_PAGESIZE),
+           size = lead + parcel->head.size + parcel->body.size;
+    uint8_t *at = file->mapping + parcel->offset;
+    if (madvise(at - lead, size, MADV_POPULATE_WRITE) != 0)
+        return false;
+    if (parcel->head.size > 0)
+        memcpy(at, parcel->head.data, parcel->head.size);
+    memcpy(at + parcel->head.size, parcel->body.data, parcel->body.size);
+    madvise(at - lead, size, MADV_DONTNEED);
+    return true;
+}
+
+static bool write_at(const ParcelFile *file, Span bytes, uint64_t offset, Error *error) {
+    for (size_t done = 0; done < bytes.size;) {
+        ssize_t count = pwrite(file->sink->fd, bytes.data + done, bytes.size - done, (off_t)(offset + done));
+        if (count < 0)
+            return fail_to_write(file, error);
+        done += (size_t)count;
+    }
+    return true;
+}
+
+bool parcel_deliver(ParcelFile *file, const Parcel *parcel, Error *error) {
+    bool is_taken = atomic_exchange(&file->is_in_write, true);
+    if (is_taken && parcel->can_be_mapped && copy_through_mapping(file, parcel))
+        return true;
+    bool written = write_at(file, buffer_span(&parcel->head), parcel->offset, error) &&
+                   write_at(file, parcel->body, parcel->offset + parcel->head.size, error);
+    if (!is_taken)
+        file->is_in_write = false;
+    return written;
+}
