@@ -1,5 +1,7 @@
 #include "codec/pnm.h"
 
+#include "codec/joined.h"
+
 #include <stdio.h>
 
 enum { END = -1, MAX_SIDE = INT32_MAX };
@@ -207,6 +209,7 @@ static bool check_no_frame_follows(PnmReader *reader, Error *error) {
     for (size_t at = 1; at + 3 <= MIN(reader->ahead.size, NEARBY); at++)
         if (pnm_starts((Span){reader->ahead.data + at, 3}))
             return FAIL(error, "corrupt PNM: stray bytes between two frames");
+    warn_of_trailer(reader->ahead, 0, reader->base.warnings);
     return true;
 }
 

@@ -256,6 +256,7 @@ static bool take_chunk(Scan *scan, const Chunk *chunk, Error *error) {
         return take_end(scan, chunk, error);
     if (is_critical(chunk))
         return take_unknown_critical(scan, chunk, error);
+    scan->info->has_layers |= is_type(chunk, "mkTS");
     return chunk->size > LONGEST_SMALL_CHUNK || take_small_ancillary(scan, chunk, error);
 }
 

@@ -24,6 +24,7 @@ typedef struct {
     PngColourType colour_type;
     bool interlaced;
     bool animated;
+    bool has_layers; // as Fireworks saves its documents
     bool has_palette;
     bool has_transparency;   // a tRNS chunk: alpha in `palette`, or `key`
     uint8_t palette[256][4]; // RGBA; entries that the file lacks are opaque black, as viewers show them

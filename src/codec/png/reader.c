@@ -235,6 +235,8 @@ bool png_reader_open(const ReaderSetup *setup, Reader **reader, Error *error) {
     if (png->info.animated)
         warn(setup->warnings, WARNING_ANIMATED, ADVICE_NONE,
              "it is animated; only its default picture was converted");
+    if (png->info.has_layers)
+        warn_of_extras(setup->warnings, "its layers");
     if (png->info.interlaced)
         leave_to_stb(png);
     return check_for_joined_picture(png->source, png->info.end, setup->warnings, error);
