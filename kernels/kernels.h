@@ -4,10 +4,11 @@
 
 #include "geometry.h"
 #include "jpeg/launch.h"
+#include "outbox.h"
 #include "pixel/formula.h"
 #include "png/decode_job.h"
 #include "png/encode_job.h"
-#include "reduce_job.h"
+#include "reduce.h"
 #include "stages.h"
 
 #include <cuda_runtime_api.h>
@@ -32,6 +33,7 @@ cudaError_t launch_stage(const StageLaunch *launch, cudaStream_t stream);
 cudaError_t launch_png_encode_stage(PngEncodeStage stage, const PngEncodeWave *wave, cudaStream_t stream);
 cudaError_t launch_png_decode_stage(PngDecodeStage stage, const PngDecodeGrid *grid, cudaStream_t stream);
 cudaError_t launch_reduce(uint32_t stage, const ReduceGrid *grid, cudaStream_t stream);
+cudaError_t launch_outbox(uint32_t stage, const OutboxGrid *grid, cudaStream_t stream);
 cudaError_t launch_jpeg_decode_stage(JpegDecodeStage stage, const JpegLaunch *launch, cudaStream_t stream);
 cudaError_t launch_jpeg_encode_stage(JpegEncodeStage stage, const JpegLaunch *launch, cudaStream_t stream);
 

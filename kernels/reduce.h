@@ -1,8 +1,24 @@
-// Copies gray pictures to others with no more channels or depth. A file's teams take its pixels in turn.
+// Copies gray pictures to others with no more channels or depth. On the way it can flatten, narrow and close
+// up the rows. A file's teams take its pixels in turn.
 #pragma once
 
-#include "reduce_job.h"
+#include "pixel/reduce.h"
 #include "team.h"
+
+enum { REDUCE_SHARE_PIXELS = 4096 };
+
+typedef struct {
+    Picture from, to; // as for reduce_pixels
+    int background;
+    const uint32_t *rejected; // the decoder's; unless it is 0, the kernel leaves the file alone
+    uint32_t *result_bytes;   // if `to` is the file's result, gets its size; otherwise NULL
+} ReduceFile;
+
+// One launch: `teams` blocks for each file.
+typedef struct {
+    const ReduceFile *files;
+    uint32_t file_count, teams;
+} ReduceGrid;
 
 DEVICE void run_reduce(const ReduceGrid *grid, uint32_t block) {
     ReduceFile file = grid->files[block % grid->file_count];

@@ -9,6 +9,7 @@ typedef enum {
     STAGES_PNG_DECODE,  // PngDecodeStage on a PngDecodeGrid
     STAGES_PNG_ENCODE,  // PngEncodeStage on a PngEncodeWave
     STAGES_REDUCE,      // one stage, on a ReduceGrid
+    STAGES_OUTBOX,      // one stage, on an OutboxGrid
     STAGES_JPEG_DECODE, // JpegDecodeStage on a JpegLaunch
     STAGES_JPEG_ENCODE, // JpegEncodeStage on a JpegLaunch
 } StageSet;

@@ -30,3 +30,7 @@ enum { TEAM = 256 };
 #else
 #include "team_host.h"
 #endif
+
+DEVICE uint32_t team_take(uint32_t *counter) {
+    return team_take_many(counter, 1);
+}

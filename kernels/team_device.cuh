@@ -30,8 +30,8 @@ DEVICE void team_max(uint32_t *shared, uint32_t value) {
     atomicMax(shared, value);
 }
 
-DEVICE uint32_t team_take(uint32_t *counter) {
-    return atomicAdd(counter, 1U);
+DEVICE uint32_t team_take_many(uint32_t *counter, uint32_t count) {
+    return atomicAdd(counter, count);
 }
 
 DEVICE void team_or(uint32_t *shared, uint32_t value) {

@@ -31,9 +31,9 @@ DEVICE void team_max(uint32_t *shared, uint32_t value) {
     *shared = MAX(*shared, value);
 }
 
-// Adds 1, and returns what was there.
-DEVICE uint32_t team_take(uint32_t *counter) {
-    return (*counter)++;
+// Adds `count`, and returns what was there.
+DEVICE uint32_t team_take_many(uint32_t *counter, uint32_t count) {
+    return (*counter += count) - count;
 }
 
 DEVICE void team_or(uint32_t *shared, uint32_t value) {

@@ -1,17 +1,33 @@
 // What JPEG's decoding and encoding stages both know about a block of 8 by 8 samples.
 #pragma once
 
-#include "base/shared.h"
+#include "team.h"
 
 enum {
     DCT_SIDE = 8,
     DCT_AREA = 64,
     SAMPLE_CENTRE = 128,
     LONGEST_CODE = 16,
-    AC_END_OF_BLOCK =
-        0x00, // AC symbols: a run of zeros in the upper four bits, and a value's size in the lower
+    LARGEST_DC_SIZE = 11, // in bits, of a difference
+    LARGEST_AC_SIZE = 10,
+    // AC symbols have a run of zeros in the upper four bits, and a value's size in the lower.
+    AC_END_OF_BLOCK = 0x00,
     AC_SIXTEEN_ZEROS = 0xF0,
 };
+
+// What a sequential file's decoder tells the lossless encoder of a luma block.
+typedef struct {
+    uint32_t ac_at; // in the data, in bits
+    uint16_t ac_bits;
+    int16_t dc;
+} BlockBits;
+
+// What a progressive file's decoder tells it of TEAM luma blocks in a row, and what a team keeps of them.
+typedef int16_t Coefficients[DCT_AREA][TEAM]; // in zigzag order
+
+SHARED uint32_t blocks_along(uint32_t pixels) {
+    return (pixels + DCT_SIDE - 1) / DCT_SIDE;
+}
 
 // Where the coefficient with this index by rows stands in a file's zigzag order.
 SHARED uint32_t zigzag_place(uint32_t index) {

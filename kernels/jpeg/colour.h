@@ -1,5 +1,6 @@
-// Stage 8, colour. A team owns a square of the stored picture. It brings chroma up to full size and makes RGB
-// as libjpeg-turbo does, makes that gray, and writes it where it belongs in the upright picture.
+// The last decoding stage, colour. A team owns a square of the stored picture. It brings chroma up to full
+// size and makes RGB as libjpeg-turbo does, makes that gray, and writes it where it belongs in the upright
+// picture.
 #pragma once
 
 #include "jpeg/decode_job.h"
@@ -62,9 +63,9 @@ DEVICE int32_t chroma_at(const uint8_t *planes, Line column, Line row) {
 // JFIF's factors, in units of 2^-16.
 DEVICE uint32_t gray_of_ycc(const Formula *formula, int32_t luma, int32_t cb, int32_t cr) {
     int32_t base = luma * 65536 + 32768;
-    return weighted_gray(formula, clamp_sample((base + 91881 * cr) >> 16),
-                         clamp_sample((base - 22554 * cb - 46802 * cr) >> 16),
-                         clamp_sample((base + 116130 * cb) >> 16));
+    return gray_of(formula, clamp_sample((base + 91881 * cr) >> 16),
+                   clamp_sample((base - 22554 * cb - 46802 * cr) >> 16),
+                   clamp_sample((base + 116130 * cb) >> 16));
 }
 
 typedef struct {
@@ -115,10 +116,10 @@ DEVICE void store_upright(const ColourShared *shared, const JpegDecodeJob *job, 
     if (lane >= (swaps ? square.height : square.width))
         return;
     uint32_t from = y * SQUARE_STRIDE + x,
-             from_step = SQUARE_ROWS_AT_ONCE * (swaps ? 1U : (uint32_t)SQUARE_STRIDE);
-    ptrdiff_t to = x * along + y * across, to_step = SQUARE_ROWS_AT_ONCE * (swaps ? along : across);
+             from_stride = SQUARE_ROWS_AT_ONCE * (swaps ? 1U : (uint32_t)SQUARE_STRIDE);
+    ptrdiff_t to = x * along + y * across, to_stride = SQUARE_ROWS_AT_ONCE * (swaps ? along : across);
     for (; line < (swaps ? square.width : square.height);
-         line += SQUARE_ROWS_AT_ONCE, from += from_step, to += to_step)
+         line += SQUARE_ROWS_AT_ONCE, from += from_stride, to += to_stride)
         corner[to] = shared->gray[from];
 }
 

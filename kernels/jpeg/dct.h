@@ -36,42 +36,42 @@ DEVICE void rotate_odd(uint32_t *v) {
     v[3] = v[3] * 12299 - outer + odd;
 }
 
-// Eight values that lie `step` apart, in place. The results lose `bits` bits.
-DEVICE void inverse_line(int32_t *line, size_t step, uint32_t bits) {
-    uint32_t sum = (uint32_t)(line[0] + line[4 * step]) << FRACTION_BITS;
-    uint32_t difference = (uint32_t)(line[0] - line[4 * step]) << FRACTION_BITS;
-    uint32_t a = (uint32_t)line[2 * step], b = (uint32_t)line[6 * step], odd[4];
+// Eight values that lie `stride` apart, in place. The results lose `bits` bits.
+DEVICE void inverse_line(int32_t *line, size_t stride, uint32_t bits) {
+    uint32_t sum = (uint32_t)(line[0] + line[4 * stride]) << FRACTION_BITS;
+    uint32_t difference = (uint32_t)(line[0] - line[4 * stride]) << FRACTION_BITS;
+    uint32_t a = (uint32_t)line[2 * stride], b = (uint32_t)line[6 * stride], odd[4];
     rotate_even(&a, &b);
     uint32_t even[4] = {sum + a, difference + b, difference - b, sum - a};
     UNROLLED
     for (size_t k = 0; k < 4; k++)
-        odd[k] = (uint32_t)line[(7 - 2 * k) * step];
+        odd[k] = (uint32_t)line[(7 - 2 * k) * stride];
     rotate_odd(odd);
     UNROLLED
     for (size_t k = 0; k < 4; k++) {
-        line[k * step] = rounded(even[k] + odd[3 - k], bits);
-        line[(7 - k) * step] = rounded(even[k] - odd[3 - k], bits);
+        line[k * stride] = rounded(even[k] + odd[3 - k], bits);
+        line[(7 - k) * stride] = rounded(even[k] - odd[3 - k], bits);
     }
 }
 
-DEVICE void forward_line(int32_t *line, size_t step, uint32_t bits) {
+DEVICE void forward_line(int32_t *line, size_t stride, uint32_t bits) {
     uint32_t even[4], odd[4];
     UNROLLED
     for (size_t k = 0; k < 4; k++) {
-        even[k] = (uint32_t)(line[k * step] + line[(7 - k) * step]);
-        odd[3 - k] = (uint32_t)(line[k * step] - line[(7 - k) * step]);
+        even[k] = (uint32_t)(line[k * stride] + line[(7 - k) * stride]);
+        odd[3 - k] = (uint32_t)(line[k * stride] - line[(7 - k) * stride]);
     }
     uint32_t outer = even[0] + even[3], inner = even[1] + even[2];
     uint32_t a = even[0] - even[3], b = even[1] - even[2];
     rotate_even(&a, &b);
     rotate_odd(odd);
     line[0] = rounded((outer + inner) << FRACTION_BITS, bits);
-    line[4 * step] = rounded((outer - inner) << FRACTION_BITS, bits);
-    line[2 * step] = rounded(a, bits);
-    line[6 * step] = rounded(b, bits);
+    line[4 * stride] = rounded((outer - inner) << FRACTION_BITS, bits);
+    line[2 * stride] = rounded(a, bits);
+    line[6 * stride] = rounded(b, bits);
     UNROLLED
     for (size_t k = 0; k < 4; k++)
-        line[(7 - 2 * k) * step] = rounded(odd[k], bits);
+        line[(7 - 2 * k) * stride] = rounded(odd[k], bits);
 }
 
 // Whether all values lie from -`limit` to just below `limit`, which is a power of two.

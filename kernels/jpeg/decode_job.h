@@ -32,6 +32,8 @@ typedef struct {
     uint32_t slot_pairs;                     // two bits for each block of a unit: the pair that codes it
     uint32_t tile_units; // a tile is a run of units with at most one block for each thread
     uint32_t data_bytes;
+    uint32_t scan_count; // of a progressive file, which all the above describes as a whole; otherwise 0
+    bool is_lossless;    // the result is the luma's BlockBits or Coefficients, row by row
 } Scan;
 
 // The state of a decoder that passes from one segment of the data into the next. See walk.h.
@@ -54,14 +56,22 @@ typedef struct {
     uint32_t patience;    // the passes that the chain stage may take
 
     const JpegTables *tables;
-    const uint32_t *interval_ends; // in bytes
     const uint32_t *data;
 
+    const uint32_t *interval_ends; // in bytes
     CodePair *pairs;
     Chunk *chunks;
     uint32_t *block_ends; // in bits
     uint32_t *carries;    // SCAN_COMPONENTS for each tile
-    uint8_t *planes;      // each component's samples in turn, in whole units
+
+    // A progressive file has these in place of the five above. See progressive.h.
+    const BareScan *scans;
+    SymbolCode *codes; // SCAN_COMPONENTS for each scan
+    uint64_t *known;   // for each block, a bit for each AC coefficient that is not zero so far
+    uint32_t *dc;      // for each block
+    uint32_t *notes;   // for each scan, as many as the luma has blocks
+
+    uint8_t *planes; // each component's samples in turn, in whole units
     Picture gray;
 
     uint32_t rejected; // 0, or one more than the stage that found a flaw
@@ -88,14 +98,51 @@ SHARED uint32_t squares_along(uint32_t pixels) {
     return (pixels + SQUARE_SIDE - 1) / SQUARE_SIDE;
 }
 
+// The blocks of a component that show, which may be fewer than whole units have.
+SHARED uint32_t block_columns(const Scan *scan, uint32_t component) {
+    uint32_t side = DCT_SIDE * scan->components[0].across;
+    return (scan->width * scan->components[component].across + side - 1) / side;
+}
+
+SHARED uint32_t block_rows(const Scan *scan, uint32_t component) {
+    uint32_t side = DCT_SIDE * scan->components[0].down;
+    return (scan->height * scan->components[component].down + side - 1) / side;
+}
+
+SHARED uint32_t shown_blocks(const Scan *scan, uint32_t component) {
+    return block_columns(scan, component) * block_rows(scan, component);
+}
+
+SHARED uint32_t strip_count_of(const Scan *scan, uint32_t component) {
+    return (shown_blocks(scan, component) + TEAM - 1) / TEAM;
+}
+
+SHARED uint32_t progressive_teams(JpegDecodeStage stage, const Scan *scan) {
+    uint32_t strips = 0;
+    for (uint32_t component = 0; component < scan->component_count; component++)
+        strips += strip_count_of(scan, component);
+    switch (stage) {
+    case JPEG_SCRIPT: return scan->scan_count;
+    case JPEG_STRANDS: return 1 + SCAN_COMPONENTS;
+    case JPEG_REPLAY: return strips;
+    default: return 0;
+    }
+}
+
 SHARED uint32_t jpeg_decode_teams(JpegDecodeStage stage, const Scan *scan) {
+    if (stage == JPEG_COLOUR)
+        return scan->is_lossless ? 0 : squares_along(scan->width) * squares_along(scan->height);
+    if (scan->scan_count > 0)
+        return progressive_teams(stage, scan);
     switch (stage) {
     case JPEG_TABLES:
     case JPEG_CHAIN: return 1;
+    case JPEG_GUESS:
+    case JPEG_JOIN:
+    case JPEG_INDEX: return chunk_count(scan);
     case JPEG_CARRY:
     case JPEG_SAMPLES: return tile_count(scan);
-    case JPEG_COLOUR: return squares_along(scan->width) * squares_along(scan->height);
-    default: return chunk_count(scan);
+    default: return 0;
     }
 }
 

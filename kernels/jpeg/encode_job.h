@@ -2,9 +2,10 @@
 #pragma once
 
 #include "base/picture.h"
+#include "codec/jpeg/luma_tables.h"
 #include "jpeg/block.h"
 #include "jpeg/launch.h"
-#include "team.h"
+#include "jpeg/standard_tables.h"
 
 enum { STRIP_SPARE_WORDS = 2 }; // after a strip's bits, for those that complete its last byte
 
@@ -15,20 +16,44 @@ typedef struct {
 } JpegStrip;
 
 typedef struct {
-    Picture gray;
-    uint32_t quality;
+    uint32_t dc_codes[DC_SYMBOLS], ac_codes[256]; // the code above its length, which has 8 bits
+} SymbolCodes;
+
+// The Huffman tables that are made for a recoded file.
+typedef struct {
+    SymbolCodes codes;
+    uint8_t head[MAX_SCAN_HEAD_BYTES]; // the segments that state them, and then begin the scan
+} FittedTables;
+
+typedef struct {
+    JpegEncodeStage first_stage; // JPEG_TRANSFORM, JPEG_COPY or JPEG_TALLY
+    Picture gray;                // or for the last two, only `data`: the BlockBits, or the Coefficients
+    uint32_t block_count;
+    uint32_t quality;                  // for transforming
+    const uint32_t *data;              // for copying: what the BlockBits refer to
+    uint32_t verbatim_bytes;           // unless 0, the output is there already, and has this size
+    FittedTables *fitted;              // for recoding
+    uint32_t head_bytes;               // of `fitted->head`, with which the output starts
     uint32_t strip_count, strip_words; // the room that each has
     JpegStrip *strips;
     uint32_t *words; // first bit on top
     uint8_t *output; // the coded data; may take the place of `gray`
     uint32_t output_room;
     const uint32_t *rejected; // by the decoder
-    uint32_t overflowed;      // a strip had too little room
+    uint32_t overflowed;      // a strip had too little room, or a DC difference is too large
     uint32_t *output_bytes;   // left alone after either
 } JpegEncodeJob;
 
-SHARED uint32_t blocks_along(uint32_t pixels) {
-    return (pixels + DCT_SIDE - 1) / DCT_SIDE;
+SHARED uint32_t jpeg_encode_teams(JpegEncodeStage stage, const JpegEncodeJob *job) {
+    if (job->verbatim_bytes > 0)
+        return stage == JPEG_COPY;
+    if (stage == JPEG_FIT || stage == JPEG_RECODE)
+        return job->first_stage != JPEG_TALLY ? 0 : stage == JPEG_FIT ? 1 : job->strip_count;
+    return stage >= JPEG_MEASURE || stage == job->first_stage ? job->strip_count : 0;
+}
+
+SHARED uint32_t blocks_in_strip(const JpegEncodeJob *job, uint32_t strip) {
+    return MIN(job->block_count - strip * TEAM, (uint32_t)TEAM);
 }
 
 SHARED uint32_t *strip_words(const JpegEncodeJob *job, uint32_t strip) {

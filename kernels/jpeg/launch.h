@@ -3,6 +3,7 @@
 
 #include "base/shared.h"
 
+// Each file goes through those that its kind needs, in this order.
 typedef enum {
     JPEG_TABLES,
     JPEG_GUESS,
@@ -11,15 +12,27 @@ typedef enum {
     JPEG_INDEX,
     JPEG_CARRY,
     JPEG_SAMPLES,
+    JPEG_SCRIPT, // these three are a progressive file's, in place of those above
+    JPEG_STRANDS,
+    JPEG_REPLAY,
     JPEG_COLOUR,
     JPEG_DECODE_STAGES,
 } JpegDecodeStage;
 
-typedef enum { JPEG_TRANSFORM, JPEG_MEASURE, JPEG_STUFF, JPEG_ENCODE_STAGES } JpegEncodeStage;
+typedef enum {
+    JPEG_TRANSFORM, // from pixels
+    JPEG_COPY,      // or from a sequential file's bits
+    JPEG_TALLY,     // or, in three stages, from a progressive file's coefficients
+    JPEG_FIT,
+    JPEG_RECODE,
+    JPEG_MEASURE,
+    JPEG_STUFF,
+    JPEG_ENCODE_STAGES,
+} JpegEncodeStage;
 
 typedef struct {
     void *jobs;                  // JpegDecodeJob or JpegEncodeJob
-    const uint32_t *first_teams; // of each job
+    const uint32_t *first_teams; // of each job; one may have none
     uint32_t job_count, team_count;
 } JpegLaunch;
 

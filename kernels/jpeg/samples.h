@@ -77,17 +77,16 @@ DEVICE void run_carry(CarryShared *shared, JpegDecodeJob *job, uint32_t tile) {
 }
 
 typedef struct {
-    int16_t coefficients[DCT_AREA][TEAM]; // in zigzag order
-    uint32_t differences[TEAM + 1];       // then the sums of those before
+    Coefficients coefficients;
+    uint32_t differences[TEAM + 1]; // then the sums of those before
     uint32_t carried[SCAN_COMPONENTS];
 } SamplesShared;
 
 // The index stage has checked these symbols.
-DEVICE void read_block(SamplesShared *shared, BlockReader reader, uint32_t thread) {
+DEVICE void read_ac(SamplesShared *shared, BlockReader reader, uint32_t thread) {
     UNROLLED
     for (uint32_t place = 0; place < DCT_AREA; place++)
         shared->coefficients[place][thread] = 0;
-    shared->differences[thread] = read_dc_difference(&reader);
     for (uint32_t place = 1; place < DCT_AREA;) {
         uint32_t bits = peek_data(reader.data, reader.at), symbol = read_symbol(&reader.pair->ac, bits);
         reader.at += symbol_bits(symbol);
@@ -116,13 +115,24 @@ DEVICE uint32_t dc_of(const SamplesShared *shared, const Scan *scan, uint32_t ti
            (start < first_unit ? shared->carried[own.component] : 0);
 }
 
-DEVICE void store_samples(const JpegDecodeJob *job, OwnBlock own, const int32_t *block) {
-    const Scan *scan = &job->scan;
+// A block's place among those of its component.
+typedef struct {
+    uint32_t component, column, row;
+} BlockPlace;
+
+DEVICE BlockPlace place_of(const Scan *scan, OwnBlock own) {
     const ScanComponent *component = &scan->components[own.component];
-    size_t column = own.unit % scan->units_across * component->across + own.part % component->across;
-    size_t row = own.unit / scan->units_across * component->down + own.part / component->across;
+    BlockPlace place = {own.component,
+                        own.unit % scan->units_across * component->across + own.part % component->across,
+                        own.unit / scan->units_across * component->down + own.part / component->across};
+    return place;
+}
+
+DEVICE void store_samples(const JpegDecodeJob *job, BlockPlace place, const int32_t *block) {
+    const Scan *scan = &job->scan;
+    const ScanComponent *component = &scan->components[place.component];
     size_t stride = plane_stride(scan, component);
-    uint8_t *corner = plane_of(job, component) + (row * stride + column) * DCT_SIDE;
+    uint8_t *corner = plane_of(job, component) + (place.row * stride + place.column) * DCT_SIDE;
     UNROLLED
     for (size_t y = 0; y < DCT_SIDE; y++) {
         uint64_t samples = 0;
@@ -133,21 +143,37 @@ DEVICE void store_samples(const JpegDecodeJob *job, OwnBlock own, const int32_t 
     }
 }
 
-DEVICE bool transform_block(const SamplesShared *shared, const JpegDecodeJob *job, OwnBlock own, uint32_t dc,
-                            uint32_t thread) {
-    const uint16_t *steps = job->tables->steps[own.component];
+// `values` is a thread's column of Coefficients, of which the first is not used.
+DEVICE bool transform_block(const JpegDecodeJob *job, BlockPlace place, uint32_t dc, const int16_t *values) {
+    const uint16_t *quantisers = job->tables->quantisers[place.component];
     int32_t block[DCT_AREA];
-    block[0] = (int16_t)dc * steps[0];
+    block[0] = (int16_t)dc * quantisers[0];
     UNROLLED
     for (uint32_t k = 1; k < DCT_AREA; k++)
-        block[k] = shared->coefficients[zigzag_place(k)][thread] * steps[k];
+        block[k] = values[(size_t)zigzag_place(k) * TEAM] * quantisers[k];
     if ((int16_t)dc != (int32_t)dc || !inverse_dct(block))
         return false;
-    store_samples(job, own, block);
+    store_samples(job, place, block);
     return true;
 }
 
-// Stage 7, samples: decodes each block, and transforms it in the thread's registers.
+// For a lossless copy. Units overhang the picture's right and bottom edges; the blocks out there are left
+// behind.
+DEVICE bool list_block(const JpegDecodeJob *job, OwnBlock own, uint32_t dc) {
+    enum { LARGEST_DC = 1 << 14 }; // beyond which the CPU's copy leaves the file to libjpeg
+    const Scan *scan = &job->scan;
+    BlockPlace place = place_of(scan, own);
+    BlockReader reader = open_block(job, own);
+    read_dc_difference(&reader);
+    uint32_t end = job->block_ends[own.unit * scan->unit_blocks + own.part], columns = block_columns(scan, 0);
+    BlockBits bits = {reader.at, (uint16_t)(end - reader.at), (int16_t)dc};
+    if (place.column < columns && place.row < block_rows(scan, 0))
+        ((BlockBits *)(void *)job->gray.data)[place.row * columns + place.column] = bits;
+    return dc + LARGEST_DC <= 2 * LARGEST_DC; // negative values wrap around
+}
+
+// Stage 7, samples: decodes each block, and transforms it in the thread's registers. For a lossless copy
+// it only finds the DC coefficient.
 DEVICE void run_samples(SamplesShared *shared, JpegDecodeJob *job, uint32_t tile) {
     if (rejected_before(JPEG_SAMPLES, job))
         return;
@@ -155,15 +181,23 @@ DEVICE void run_samples(SamplesShared *shared, JpegDecodeJob *job, uint32_t tile
     EACH_THREAD (thread) {
         OwnBlock own = own_block(&job->scan, tile, thread);
         shared->differences[thread] = 0;
-        if (own.exists)
-            read_block(shared, open_block(job, own), thread);
+        if (own.exists) {
+            BlockReader reader = open_block(job, own);
+            shared->differences[thread] = read_dc_difference(&reader);
+            if (!job->scan.is_lossless)
+                read_ac(shared, reader, thread);
+        }
         add_carries(shared, job, tile, thread);
     }
     team_prefix_sum(shared->differences);
     EACH_THREAD (thread) {
         OwnBlock own = own_block(&job->scan, tile, thread);
-        if (own.exists &&
-            !transform_block(shared, job, own, dc_of(shared, &job->scan, tile, own, thread), thread))
+        if (!own.exists)
+            continue;
+        uint32_t dc = dc_of(shared, &job->scan, tile, own, thread);
+        if (job->scan.is_lossless
+                ? !list_block(job, own, dc)
+                : !transform_block(job, place_of(&job->scan, own), dc, &shared->coefficients[0][thread]))
             reject_in(JPEG_SAMPLES, job);
     }
 }

@@ -1,6 +1,6 @@
-// Stages 2 to 4 find the true state at the start of every segment. A team owns a chunk and a thread a
-// segment. Walks that start in different states soon fall into step, so each stage corrects less than the one
-// before.
+// Stages 2 to 5 find the true state at the start of every segment, and so where each block lies. A team owns
+// a chunk and a thread a segment. Walks that start in different states soon agree, so each stage corrects
+// less than the one before.
 #pragma once
 
 #include "jpeg/walk.h"
@@ -82,7 +82,7 @@ DEVICE void run_join(SettleShared *shared, JpegDecodeJob *job, uint32_t index) {
 }
 
 // Stage 4, chain: one team goes through the file's chunks in order, so it is right for certain. It numbers
-// the blocks too. Data that never falls into step is decoded here by one thread at a time, for as long as
+// the blocks too. Data on which walks never agree is decoded here by one thread at a time, for as long as
 // patience lasts.
 DEVICE void run_chain(SettleShared *shared, JpegDecodeJob *job, uint32_t only_team) {
     (void)only_team;
@@ -98,5 +98,29 @@ DEVICE void run_chain(SettleShared *shared, JpegDecodeJob *job, uint32_t only_te
     }
     if (passes > job->patience || blocks != job->scan.unit_count * job->scan.unit_blocks) {
         ALONE(reject_in(JPEG_CHAIN, job))
+    }
+}
+
+typedef struct {
+    ChunkCopy copy;
+    uint32_t blocks_before[TEAM + 1];
+} IndexShared;
+
+// Stage 5, index: each thread walks its segment once more, now from the true state and with the number of its
+// first block. It checks every symbol, and notes where each block ends.
+DEVICE void run_index(IndexShared *shared, JpegDecodeJob *job, uint32_t index) {
+    if (rejected_before(JPEG_INDEX, job))
+        return;
+    const Chunk *chunk = &job->chunks[index];
+    EACH_THREAD (thread) {
+        copy_chunk(&shared->copy, job, index, thread);
+        shared->blocks_before[thread] = chunk->segment_blocks[thread];
+    }
+    team_prefix_sum(shared->blocks_before);
+    EACH_THREAD (thread) {
+        Crossing entry = thread == 0 ? chunk->entry : chunk->exits[thread - 1];
+        uint32_t block = chunk->first_block + shared->blocks_before[thread];
+        if (!walk(&shared->copy, job, index * TEAM + thread, entry, block, true).sound)
+            reject_in(JPEG_INDEX, job);
     }
 }

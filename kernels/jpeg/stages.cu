@@ -1,10 +1,10 @@
 // The JPEG kernels. Each is a team (see team.h) that runs one stage on its part of one file.
 #include "jpeg/colour.h"
-#include "jpeg/index.h"
-#include "jpeg/samples.h"
+#include "jpeg/lossless.h"
+#include "jpeg/progressive.h"
 #include "jpeg/settle.h"
 #include "jpeg/stuff.h"
-#include "jpeg/tables.h"
+#include "jpeg/transform.h"
 #include "kernels.h"
 
 // `teams` must fit on a multiprocessor together, which limits their registers.
@@ -21,21 +21,43 @@ STAGE_KERNEL(chain, SettleShared, JpegDecodeJob, 4)
 STAGE_KERNEL(index, IndexShared, JpegDecodeJob, 4)
 STAGE_KERNEL(carry, CarryShared, JpegDecodeJob, 4)
 STAGE_KERNEL(samples, SamplesShared, JpegDecodeJob, 3)
+STAGE_KERNEL(script, TablesShared, JpegDecodeJob, 4)
+STAGE_KERNEL(replay, ReplayShared, JpegDecodeJob, 3)
 STAGE_KERNEL(colour, ColourShared, JpegDecodeJob, 4)
 
 STAGE_KERNEL(transform, TransformShared, JpegEncodeJob, 3)
+STAGE_KERNEL(copy, StripShared, JpegEncodeJob, 4)
+STAGE_KERNEL(tally, StripShared, JpegEncodeJob, 4)
+STAGE_KERNEL(fit, FitShared, JpegEncodeJob, 4)
+STAGE_KERNEL(recode, StripShared, JpegEncodeJob, 4)
 STAGE_KERNEL(measure, StuffShared, JpegEncodeJob, 4)
 STAGE_KERNEL(stuff, StuffShared, JpegEncodeJob, 4)
 
+// A block is one thread here, so that strands leave the multiprocessors to other waves' teams.
+static __global__ __launch_bounds__(1) void jpeg_strands(JpegLaunch launch) {
+    __shared__ StrandShared shared;
+    RUN_JPEG_TEAM(run_strands, &shared, JpegDecodeJob, &launch, blockIdx.x);
+}
+
 cudaError_t launch_jpeg_decode_stage(JpegDecodeStage stage, const JpegLaunch *launch, cudaStream_t stream) {
     static void (*const kernels[JPEG_DECODE_STAGES])(JpegLaunch) = {
-        jpeg_tables, jpeg_guess, jpeg_join, jpeg_chain, jpeg_index, jpeg_carry, jpeg_samples, jpeg_colour};
-    kernels[stage]<<<launch->team_count, TEAM, 0, stream>>>(*launch);
+        jpeg_tables,  jpeg_guess,  jpeg_join,    jpeg_chain,  jpeg_index, jpeg_carry,
+        jpeg_samples, jpeg_script, jpeg_strands, jpeg_replay, jpeg_colour};
+    if (stage == JPEG_STRANDS) {
+        // A multiprocessor cannot trade cache for shared memory while a strand runs on it, and teams need
+        // that.
+        cudaError_t result = cudaFuncSetAttribute(
+            jpeg_strands, cudaFuncAttributePreferredSharedMemoryCarveout, cudaSharedmemCarveoutMaxShared);
+        if (result != cudaSuccess)
+            return result;
+    }
+    kernels[stage]<<<launch->team_count, stage == JPEG_STRANDS ? 1 : TEAM, 0, stream>>>(*launch);
     return cudaGetLastError();
 }
 
 cudaError_t launch_jpeg_encode_stage(JpegEncodeStage stage, const JpegLaunch *launch, cudaStream_t stream) {
-    static void (*const kernels[JPEG_ENCODE_STAGES])(JpegLaunch) = {jpeg_transform, jpeg_measure, jpeg_stuff};
+    static void (*const kernels[JPEG_ENCODE_STAGES])(JpegLaunch) = {
+        jpeg_transform, jpeg_copy, jpeg_tally, jpeg_fit, jpeg_recode, jpeg_measure, jpeg_stuff};
     kernels[stage]<<<launch->team_count, TEAM, 0, stream>>>(*launch);
     return cudaGetLastError();
 }

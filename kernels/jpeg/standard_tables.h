@@ -6,13 +6,13 @@
 enum { DC_SYMBOLS = 12, AC_SYMBOLS = 162 };
 
 // Table K.1, by rows, scaled to a quality from 1 to 100 as libjpeg does for a baseline file.
-SHARED uint32_t quantisation_step(uint32_t index, uint32_t quality) {
-    static const uint8_t steps[DCT_AREA] = {
+SHARED uint32_t standard_quantiser(uint32_t index, uint32_t quality) {
+    static const uint8_t quantisers[DCT_AREA] = {
         16, 11,  10,  16, 24, 40, 51, 61, 12,  12,  14,  19,  26, 58, 60, 55,  14,  13,  16,  24, 40, 57,
         69, 56,  14,  17, 22, 29, 51, 87, 80,  62,  18,  22,  37, 56, 68, 109, 103, 77,  24,  35, 55, 64,
         81, 104, 113, 92, 49, 64, 78, 87, 103, 121, 120, 101, 72, 92, 95, 98,  112, 100, 103, 99};
     uint32_t percent = quality < 50 ? 5000 / quality : 200 - 2 * quality;
-    return MIN(MAX((steps[index] * percent + 50) / 100, 1U), 255U);
+    return MIN(MAX((quantisers[index] * percent + 50) / 100, 1U), 255U);
 }
 
 // Tables K.3 and K.5: how many codes have each length. DC's symbols are in the order of their codes.

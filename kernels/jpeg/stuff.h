@@ -1,8 +1,8 @@
-// Encoding stages 2 and 3 join the strips' bits into bytes, with a zero stuffed after each FF so that none
-// reads as a marker. A strip owns the bytes that start in it, and a thread a stretch of those.
+// The last two encoding stages join the strips' bits into bytes, with a zero stuffed after each FF so that
+// none reads as a marker. A strip owns the bytes that start in it, and a thread a stretch of those.
 #pragma once
 
-#include "jpeg/transform.h"
+#include "jpeg/put.h"
 
 typedef struct {
     uint32_t sum;
@@ -36,13 +36,13 @@ DEVICE void measure_stretches(StuffShared *shared, const JpegEncodeJob *job, uin
 DEVICE void align_strip(const JpegEncodeJob *job, uint32_t strip, uint32_t bits_before) {
     job->strips[strip].skipped_bits = (0 - bits_before) % 8;
     if (strip + 1 < job->strip_count) {
-        BitWriter writer = {strip_words(job, strip), job->strips[strip].bits, 0};
+        BitWriter writer = {strip_words(job, strip), job->strips[strip].bits, 0, false};
         put_bits(&writer, strip_words(job, strip + 1)[0] >> 24, 8);
         flush_bits(&writer);
     }
 }
 
-// Stage 2, measure: how many bytes of the file are the strip's.
+// The measure stage: how many bytes of the file are the strip's.
 DEVICE void run_measure(StuffShared *shared, JpegEncodeJob *job, uint32_t strip) {
     if (*job->rejected || job->overflowed)
         return;
@@ -56,11 +56,11 @@ DEVICE void run_measure(StuffShared *shared, JpegEncodeJob *job, uint32_t strip)
     ALONE(job->strips[strip].file_bytes = shared->sizes[TEAM])
 }
 
-// Stage 3, stuff: writes them. If the output has too little room, its size is never set.
+// The stuff stage writes them. If the output has too little room, its size is never set.
 DEVICE void run_stuff(StuffShared *shared, JpegEncodeJob *job, uint32_t strip) {
     if (*job->rejected || job->overflowed)
         return;
-    ALONE(shared->sum = 0)
+    ALONE(shared->sum = job->head_bytes)
     EACH_THREAD (thread) {
         for (uint32_t earlier = thread; earlier < strip; earlier += TEAM)
             team_add(&shared->sum, job->strips[earlier].file_bytes);
@@ -71,6 +71,8 @@ DEVICE void run_stuff(StuffShared *shared, JpegEncodeJob *job, uint32_t strip) {
     measure_stretches(shared, job, strip);
     EACH_THREAD (thread) {
         stuff_stretch(job, strip, thread, job->output + shared->sum + shared->sizes[thread]);
+        for (uint32_t k = thread; strip == 0 && k < job->head_bytes; k += TEAM)
+            job->output[k] = job->fitted->head[k];
         if (thread == 0 && strip + 1 == job->strip_count)
             *job->output_bytes = end;
     }

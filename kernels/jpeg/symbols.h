@@ -26,6 +26,10 @@ DEVICE uint32_t symbol_bits(uint32_t symbol) {
     return symbol & 31;
 }
 
+DEVICE bool ends_block(uint32_t symbol) {
+    return symbol_advance(symbol) == DCT_AREA;
+}
+
 // A Huffman table. A code's rank is its place among all the codes, which are sorted by length.
 typedef struct {
     Symbol by_prefix[1 << PREFIX_BITS]; // 0 where the code is longer than the prefix
@@ -61,9 +65,13 @@ DEVICE uint32_t read_symbol(const SymbolCode *code, uint32_t bits) {
     return code->by_rank[(pattern >> (LONG_LENGTHS - 1 - longer)) - code->rank_offsets[longer]];
 }
 
+DEVICE uint32_t read_unsigned(uint32_t symbol, uint32_t bits) {
+    return bits >> (32 - symbol_bits(symbol)) & ((1U << symbol_value_bits(symbol)) - 1);
+}
+
 // A value that starts with a 0 bit is negative, and stored as its one's complement.
 DEVICE int32_t read_value(uint32_t symbol, uint32_t bits) {
-    uint32_t ones = (1U << symbol_value_bits(symbol)) - 1, value = bits >> (32 - symbol_bits(symbol)) & ones;
+    uint32_t ones = (1U << symbol_value_bits(symbol)) - 1, value = read_unsigned(symbol, bits);
     return (int32_t)value - (int32_t)(value > ones / 2 ? 0 : ones);
 }
 

@@ -27,9 +27,19 @@ DEVICE bool find_ranges(const HuffmanSpec *spec, bool ac, CodeRanges *ranges) {
     return sound;
 }
 
-DEVICE Symbol symbol_for(uint32_t stored, bool ac, uint32_t length) {
-    bool ends_block = ac && stored % 16 == 0 && stored != AC_SIXTEEN_ZEROS;
-    return symbol_of(ends_block ? (uint32_t)DCT_AREA : stored / 16 + 1, stored % 16, length);
+// What a scan's symbols may be. The limits are those within which the CPU's lossless copy works.
+typedef struct {
+    bool ac;
+    bool has_runs; // of blocks that end at once, whose length is the value of the symbol that ends the first
+    uint32_t largest_size;
+} Alphabet;
+
+// Any other symbol passes no coefficient, as bits that are no code do.
+DEVICE Symbol symbol_for(uint32_t stored, Alphabet alphabet, uint32_t length) {
+    uint32_t zeros = stored / 16, size = stored % 16;
+    if (alphabet.ac && size == 0 && stored != AC_SIXTEEN_ZEROS)
+        return symbol_of(zeros == 0 || alphabet.has_runs ? (uint32_t)DCT_AREA : 0, zeros, length);
+    return symbol_of(size <= alphabet.largest_size ? zeros + 1 : 0, size, length);
 }
 
 // The first length whose bound is over `value`, or one past the longest.
@@ -45,7 +55,7 @@ DEVICE uint32_t rank_offset(const CodeRanges *ranges, uint32_t length) {
     return (ranges->limits[length] >> (LONGEST_CODE - length)) - ranges->ranks[length];
 }
 
-DEVICE void fill_code(SymbolCode *code, const HuffmanSpec *spec, bool ac, const CodeRanges *ranges,
+DEVICE void fill_code(SymbolCode *code, const HuffmanSpec *spec, Alphabet alphabet, const CodeRanges *ranges,
                       uint32_t thread) {
     for (uint32_t prefix = thread; prefix < 1 << PREFIX_BITS; prefix += TEAM) {
         uint32_t length = length_at(ranges->limits, prefix << LONG_LENGTHS);
@@ -53,9 +63,9 @@ DEVICE void fill_code(SymbolCode *code, const HuffmanSpec *spec, bool ac, const 
             length > PREFIX_BITS
                 ? 0
                 : symbol_for(spec->symbols[(prefix >> (PREFIX_BITS - length)) - rank_offset(ranges, length)],
-                             ac, length);
+                             alphabet, length);
     }
-    code->by_rank[thread] = symbol_for(spec->symbols[thread], ac, length_at(ranges->ranks, thread));
+    code->by_rank[thread] = symbol_for(spec->symbols[thread], alphabet, length_at(ranges->ranks, thread));
     if (thread < LONG_LENGTHS) {
         code->limits[thread] = (uint16_t)ranges->limits[PREFIX_BITS + 1 + thread];
         code->rank_offsets[thread] = (uint16_t)rank_offset(ranges, PREFIX_BITS + 1 + thread);
@@ -84,11 +94,12 @@ DEVICE void run_tables(TablesShared *shared, JpegDecodeJob *job, uint32_t only_t
         ALONE(reject_in(JPEG_TABLES, job))
         return;
     }
+    Alphabet dc = {false, false, LARGEST_DC_SIZE}, ac = {true, false, LARGEST_AC_SIZE};
     EACH_THREAD (thread) {
         for (uint32_t pair = 0; pair < job->scan.pair_count; pair++) {
-            fill_code(&job->pairs[pair].dc, &job->tables->pairs[pair][0], false, &shared->ranges[pair][0],
+            fill_code(&job->pairs[pair].dc, &job->tables->pairs[pair][0], dc, &shared->ranges[pair][0],
                       thread);
-            fill_code(&job->pairs[pair].ac, &job->tables->pairs[pair][1], true, &shared->ranges[pair][1],
+            fill_code(&job->pairs[pair].ac, &job->tables->pairs[pair][1], ac, &shared->ranges[pair][1],
                       thread);
         }
     }

@@ -100,8 +100,7 @@ DEVICE Walked walk(const ChunkCopy *copy, const JpegDecodeJob *job, uint32_t seg
             restart(job, &walker);
             continue;
         }
-        if (takes_notes &&
-            (symbol_advance(symbol) == 0 || (walker.place > DCT_AREA && symbol_value_bits(symbol))))
+        if (takes_notes && (symbol_advance(symbol) == 0 || (walker.place > DCT_AREA && !ends_block(symbol))))
             walked.sound = false;
         if (walker.place >= DCT_AREA) {
             if (takes_notes && !note_block(job, &walker, walked.block))

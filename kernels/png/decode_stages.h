@@ -22,6 +22,10 @@ DEVICE void run_checksum(ChecksumShared *shared, PngFile *file, uint32_t part) {
             add_word(&sums, word, size - at);
         }
         add_sums(shared, sums);
+        // The unfilter stage fetches whole tiles, and so a little past the end.
+        uint32_t padding = (uint32_t)round_up(size, 8) + thread * 8;
+        if (end == size && padding < size + UNFILTER_OVERREAD)
+            store_64(rows + padding, 0);
     }
     ALONE((team_add(&file->sum, shared->sum % ADLER_MODULUS),
            team_add(&file->weighted_sum, shared->weighted_sum % ADLER_MODULUS)))

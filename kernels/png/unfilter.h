@@ -177,8 +177,8 @@ DEVICE void make_quad_gray(const UnfilterShared *shared, const Formula *formula,
             alpha = shared->palette[value] >> 8U;
             value = shared->palette[value] & 0xFFU;
         } else if (has_colour(kind.stored)) {
-            value = weighted_gray(formula, value, sample_in(colour, x * channels + 1, bytes),
-                                  sample_in(colour, x * channels + 2, bytes));
+            value = gray_of(formula, value, sample_in(colour, x * channels + 1, bytes),
+                            sample_in(colour, x * channels + 2, bytes));
         }
         put_sample_in(gray, x * kind.gray_channels, bytes, value);
         if (kind.gray_channels == 2)
@@ -258,8 +258,8 @@ DEVICE void unfilter_band(UnfilterShared *shared, PngFile *file, uint32_t channe
 DEVICE void make_palette_gray(UnfilterShared *shared, const PngFile *file) {
     EACH_THREAD (entry) {
         const uint8_t *colour = file->palette + (size_t)entry * 4;
-        shared->palette[entry] = (uint16_t)(weighted_gray(&file->formula, colour[0], colour[1], colour[2]) |
-                                            (uint32_t)colour[3] << 8);
+        shared->palette[entry] =
+            (uint16_t)(gray_of(&file->formula, colour[0], colour[1], colour[2]) | (uint32_t)colour[3] << 8);
     }
 }
 

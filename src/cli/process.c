@@ -79,11 +79,12 @@ void process_prepare(void) {
 // Each file in flight on the GPU keeps its descriptor. Once a process has threads, every doubling of its
 // table of descriptors stalls them all for milliseconds, so the table is grown now.
 static void make_room_for_descriptors(void) {
-    enum { IN_FLIGHT = 1023 };
+    enum { IN_FLIGHT = 4095 };
     struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-    int highest = fcntl(STDERR_FILENO, F_DUPFD, IN_FLIGHT);
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    int highest = fcntl(STDERR_FILENO, F_DUPFD, (int)MIN(limit.rlim_max - 1, (rlim_t)IN_FLIGHT));
     if (highest >= 0)
         close(highest);
 }

@@ -46,6 +46,7 @@ struct Reader {
     // These describe the current frame.
     Picture shape; // of the rows that it delivers
     Metadata metadata;
+    bool is_progressive;  // a JPEG whose coefficients come in several passes
     bool stores_gray;     // the file holds this picture in BT.601 gray, at full size
     bool in_memory;       // once started it has all the rows, so nothing of its own limits the threads
     size_t held_bytes;    // roughly what `start` allocates

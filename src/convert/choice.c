@@ -88,15 +88,24 @@ static Choice place_gray(Route route, Steps steps, Machine machine) {
     return (Choice){route, PLACE_CPU, why_the_cpu(machine)};
 }
 
+static Choice place_copy(bool suits_engine, Machine machine) {
+    if (suits_engine)
+        return (Choice){ROUTE_LOSSLESS, machine.helper == OFFER_OPEN ? PLACE_HELPER : PLACE_GPU,
+                        "JPEG to JPEG is lossless, and the gray was copied there"};
+    return (Choice){ROUTE_LOSSLESS, PLACE_CPU,
+                    machine.engine == OFFER_NONE ? "JPEG to JPEG is lossless, so there is no pixel to compute"
+                                                 : why_the_cpu(machine)};
+}
+
 Choice choose(Task task, Machine machine) {
     if (machine.backend == BACKEND_CPU)
         machine = (Machine){.backend = BACKEND_CPU};
     if (task.steps & STEP_REFERENCE_CODECS)
         return place_gray(ROUTE_REFERENCE, task.steps, machine);
+    bool suits_engine = machine.engine == OFFER_OPEN && task.suits_device;
     if (task.can_be_copied && !(task.steps & ~LOSSLESS_STEPS))
-        return (Choice){ROUTE_LOSSLESS, PLACE_CPU,
-                        "JPEG to JPEG is lossless, so there is no pixel to compute"};
-    if (machine.engine != OFFER_OPEN || !task.suits_device || task.steps & ~task.device_steps)
+        return place_copy(suits_engine, machine);
+    if (!suits_engine || task.steps & ~task.device_steps)
         return place_gray(ROUTE_PIXELS, task.steps, machine);
     if (machine.helper == OFFER_OPEN)
         return (Choice){ROUTE_RESIDENT, PLACE_HELPER, "a warm GPU decoded and encoded the whole file"};

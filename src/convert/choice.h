@@ -38,7 +38,7 @@ int quality_for(Steps steps, const Options *options);
 typedef enum {
     ROUTE_REFERENCE, // reference.c: stb's codecs and the plain kernel
     ROUTE_RESIDENT,  // resident.c: the GPU decodes and encodes
-    ROUTE_LOSSLESS,  // convert.c: copies the gray that the file stores
+    ROUTE_LOSSLESS,  // copies the gray that the file stores: convert.c on the CPU, and resident.c elsewhere
     ROUTE_PIXELS,    // pixels.c: the host codecs, with the gray made on the CPU or by the tuned kernel
 } Route;
 
@@ -67,6 +67,11 @@ typedef struct {
     Workplace place;
     const char *reason; // static text, for the user
 } Choice;
+
+// Whether the device codecs do all of it.
+static inline bool is_resident(Choice choice) {
+    return choice.route == ROUTE_RESIDENT || (choice.route == ROUTE_LOSSLESS && choice.place != PLACE_CPU);
+}
 
 // The rest of cugray obeys this. An offer may turn out to be empty when it is taken up; the caller then
 // corrects the machine's state, and asks again.

@@ -75,6 +75,7 @@ static bool copy_stored_gray(Conversion *conversion, Error *error) {
     Report *report = conversion->report;
     conversion_report_frame(conversion, &conversion->reader->shape);
     report->lossless = true;
+    report->was_progressive = conversion->reader->is_progressive;
     report->verified = job->options->verify;
     double since = now_ms();
     bool done = job->options->verify
@@ -87,7 +88,7 @@ static bool copy_stored_gray(Conversion *conversion, Error *error) {
 
 static bool convert_frame(Conversion *conversion, bool *has_next, Error *error) {
     Route route = conversion->choice.route;
-    assert(route != ROUTE_RESIDENT);
+    assert(!is_resident(conversion->choice));
     *has_next = false;
     if (route == ROUTE_LOSSLESS)
         return conversion_reach_place(conversion, error) && copy_stored_gray(conversion, error);

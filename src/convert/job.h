@@ -87,6 +87,7 @@ typedef struct {
     bool on_gpu;
     const char *reason; // for that choice; static text
     bool lossless, verified;
+    bool was_progressive; // set after a lossless copy on the CPU
     Warnings warnings;
     Error gpu_error; // unless STATUS_OK, why the CPU stood in
     bool gpu_failed; // and that the GPU was there but full or broken, which deserves a warning

@@ -26,8 +26,7 @@ bool resident_may_take(const Codec *likely, const Options *options) {
     for (const Codec *const *from = codecs; *from; from++) {
         const Codec *to = options->format ? options->format : *from;
         Task task = {.steps = steps_of_options(to, options), .can_be_copied = *from == to && to->lossless};
-        if ((!likely || likely == *from) &&
-            choose(with_device_codecs(task, *from, to), machine).route == ROUTE_RESIDENT)
+        if ((!likely || likely == *from) && is_resident(choose(with_device_codecs(task, *from, to), machine)))
             return true;
     }
     return false;
@@ -48,8 +47,11 @@ static bool make_request(ResidentFile *file) {
     conversion->task.suits_device &= metadata_held_bytes(&reader->metadata) <= MAX_HELD_METADATA_BYTES;
     conversion->machine.engine = OFFER_OPEN;
     conversion_choose(conversion);
-    if (conversion->choice.route != ROUTE_RESIDENT)
+    if (!is_resident(conversion->choice))
         return false;
+    file->report.lossless = conversion->choice.route == ROUTE_LOSSLESS;
+    if (file->report.lossless)
+        conversion->orientation = 0; // the tag is kept instead
     file->input = resident_input_for(conversion->input);
     file->output = resident_output_for(conversion->output);
     file->request.width = reader->shape.width;
@@ -63,7 +65,7 @@ static bool make_request(ResidentFile *file) {
     }
     if (!file->output->describe(conversion, &file->request))
         return false;
-    if (conversion->task.steps & STEP_TURN)
+    if (conversion->orientation)
         metadata_turn_upright(&conversion->reader->metadata);
     file->upload = file->input->open(conversion, &file->request);
     file->upload_left = file->request.upload_bytes;

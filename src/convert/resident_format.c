@@ -44,7 +44,7 @@ static bool read_png_upload(void *context, uint8_t *into, size_t size) {
 }
 
 static const ResidentInput PNG_INPUT = {.codec = &png_codec,
-                                        .steps = STEP_GRAY | STEP_OTHER_WEIGHTS,
+                                        .steps = STEP_GRAY | STEP_OTHER_WEIGHTS | STEP_LINEAR_LIGHT,
                                         .open = open_png_upload,
                                         .read = read_png_upload,
                                         .close = free};
@@ -68,53 +68,59 @@ static const ResidentOutput PNG_OUTPUT = {.codec = &png_codec,
 // JPEG. libjpeg reads the input's header and writes the output's, and the bare scan goes up.
 
 typedef struct {
-    Buffer bare;
+    BareJpeg bare;
     size_t sent;
 } JpegUpload;
 
 static void close_jpeg_upload(void *upload) {
-    buffer_free(&((JpegUpload *)upload)->bare);
+    buffer_free(&((JpegUpload *)upload)->bare.bytes);
     free(upload);
 }
 
 static void *open_jpeg_upload(const Conversion *conversion, DeviceRequest *request) {
-    JpegInput input = {.luma_only = (conversion->task.steps & STEP_STORED_GRAY) != 0,
-                       .orientation = (uint32_t)conversion->orientation};
-    JpegUpload *upload =
-        jpeg_bare_layout(conversion->reader, &input.layout) ? calloc(1, sizeof *upload) : NULL;
+    JpegUpload *upload = calloc(1, sizeof *upload);
     if (!upload)
         return NULL;
-    if (!jpeg_bare_scan(conversion->reader, &input.layout, &upload->bare)) {
+    const BareJpeg *bare = &upload->bare;
+    bool is_lossless = conversion->choice.route == ROUTE_LOSSLESS;
+    if (!jpeg_make_bare(conversion->reader, is_lossless, &upload->bare)) {
         close_jpeg_upload(upload);
         return NULL;
     }
-    request->decoder = DEVICE_JPEG_DECODER;
-    request->input.jpeg = input;
-    request->upload_bytes = upload->bare.size;
+    request->decoder = bare->layout.scan_count > 0 ? DEVICE_PROGRESSIVE_DECODER : DEVICE_JPEG_DECODER;
+    request->input.jpeg = (JpegInput){.layout = bare->layout,
+                                      .luma_only = (conversion->task.steps & STEP_STORED_GRAY) != 0,
+                                      .orientation = (uint32_t)conversion->orientation,
+                                      .verbatim_bytes = bare->verbatim_bytes};
+    request->upload_bytes = bare->bytes.size;
     return upload;
 }
 
 static bool read_jpeg_upload(void *context, uint8_t *into, size_t size) {
     JpegUpload *upload = context;
-    memcpy(into, upload->bare.data + upload->sent, size);
+    memcpy(into, upload->bare.bytes.data + upload->sent, size);
     upload->sent += size;
     return true;
 }
 
 static const ResidentInput JPEG_INPUT = {.codec = &jpeg_codec,
-                                         .steps =
-                                             STEP_GRAY | STEP_STORED_GRAY | STEP_OTHER_WEIGHTS | STEP_TURN,
+                                         .steps = STEP_GRAY | STEP_STORED_GRAY | STEP_OTHER_WEIGHTS |
+                                                  STEP_LINEAR_LIGHT | STEP_TURN,
                                          .open = open_jpeg_upload,
                                          .read = read_jpeg_upload,
                                          .close = close_jpeg_upload};
 
 static bool describe_jpeg(const Conversion *conversion, DeviceRequest *request) {
-    request->encoder = DEVICE_JPEG_ENCODER;
+    request->encoder = conversion->choice.route != ROUTE_LOSSLESS ? DEVICE_JPEG_ENCODER
+                       : conversion->reader->is_progressive       ? DEVICE_JPEG_RECODER
+                                                                  : DEVICE_JPEG_COPIER;
     request->quality = (uint32_t)quality_for(conversion->task.steps, conversion->job->options);
     return jpeg_library_is_matched();
 }
 
 static bool write_jpeg_head(const Conversion *conversion, Sink *sink, Error *error) {
+    if (conversion->choice.route == ROUTE_LOSSLESS)
+        return jpeg_write_copy_head(conversion->reader, sink, error);
     WriterSetup setup = {.shape = conversion_written_shape(conversion),
                          .metadata = &conversion->reader->metadata,
                          .quality = quality_for(conversion->task.steps, conversion->job->options),

@@ -1,6 +1,6 @@
 #include "convert/trust.h"
 
-#include "base/shared.h"
+#include "pixel/gray.h"
 
 #include <assert.h>
 
@@ -8,7 +8,8 @@ enum { CHECK_ONE_IN = 256 };
 
 static KindTrust *kind_of(Trust *trust, const DeviceRequest *request) {
     assert(MAX(request->decoder, MAX(request->adjuster, request->encoder)) < DEVICE_CODEC_COUNT);
-    return &trust->of[request->decoder][request->adjuster][request->encoder];
+    return &trust
+                ->of[request->decoder][request->adjuster][request->encoder][request->method == METHOD_LINEAR];
 }
 
 bool trust_check_is_due(Trust *trust, const DeviceRequest *request) {

@@ -12,9 +12,9 @@ typedef struct {
     atomic_size_t files;
 } KindTrust;
 
-// By decoder, adjuster and encoder. It starts as zeros.
+// By decoder, adjuster and encoder, and whether the light is linear. It starts as zeros.
 typedef struct {
-    KindTrust of[DEVICE_CODEC_COUNT][DEVICE_CODEC_COUNT][DEVICE_CODEC_COUNT];
+    KindTrust of[DEVICE_CODEC_COUNT][DEVICE_CODEC_COUNT][DEVICE_CODEC_COUNT][2];
 } Trust;
 
 // Counts a file that the engine has converted, and says whether it must be checked.

@@ -5,13 +5,20 @@
 #include <assert.h>
 
 extern const DeviceCodec device_png_decoder, device_png_encoder;
-extern const DeviceCodec device_jpeg_decoder, device_jpeg_encoder;
+extern const DeviceCodec device_jpeg_decoder, device_progressive_decoder;
+extern const DeviceCodec device_jpeg_encoder, device_jpeg_copier, device_jpeg_recoder;
 extern const DeviceCodec device_reducer, device_pgm_encoder;
 
 static const DeviceCodec *const CODECS[DEVICE_CODEC_COUNT] = {
-    [DEVICE_PNG_DECODER] = &device_png_decoder,   [DEVICE_PNG_ENCODER] = &device_png_encoder,
-    [DEVICE_REDUCER] = &device_reducer,           [DEVICE_PGM_ENCODER] = &device_pgm_encoder,
-    [DEVICE_JPEG_DECODER] = &device_jpeg_decoder, [DEVICE_JPEG_ENCODER] = &device_jpeg_encoder,
+    [DEVICE_PNG_DECODER] = &device_png_decoder,
+    [DEVICE_PNG_ENCODER] = &device_png_encoder,
+    [DEVICE_REDUCER] = &device_reducer,
+    [DEVICE_PGM_ENCODER] = &device_pgm_encoder,
+    [DEVICE_JPEG_DECODER] = &device_jpeg_decoder,
+    [DEVICE_JPEG_ENCODER] = &device_jpeg_encoder,
+    [DEVICE_PROGRESSIVE_DECODER] = &device_progressive_decoder,
+    [DEVICE_JPEG_COPIER] = &device_jpeg_copier,
+    [DEVICE_JPEG_RECODER] = &device_jpeg_recoder,
 };
 
 enum { RECORD_ALIGNMENT = 16 };
@@ -61,6 +68,7 @@ bool device_file_measure(const DeviceRequest *request, FileLayout *layout) {
     layout->areas[1] = layout->areas[0] + round_up(MAX(decoder.work_bytes, first), DEVICE_ALIGNMENT);
     layout->bytes = layout->areas[1] + round_up(MAX(decoder.picture_bytes, second), DEVICE_ALIGNMENT);
     layout->spare_bytes = MAX(decoder.spare_bytes, MAX(adjuster.spare_bytes, encoder.spare_bytes));
+    layout->serial_bytes = decoder.serial_bytes;
     return true;
 }
 
@@ -102,6 +110,16 @@ void wave_plan_add(WavePlan *plan, StageSet set, uint32_t stage, const void *job
     Error unused;
     if (!buffer_append(&plan->launches, &launch, sizeof launch, &unused))
         plan->out_of_memory = true;
+}
+
+Formula wave_plan_formula(const WavePlan *plan, const DeviceFile *file) {
+    uint32_t sample_bytes = file->decoded.format.sample_bytes;
+    Formula formula = formula_for((Method)file->request.method, sample_bytes);
+    if (formula.linear.light) {
+        formula.linear = plan->linear[sample_bytes - 1];
+        assert(formula.linear.light);
+    }
+    return formula;
 }
 
 // Moves the codec's files to the front, and counts them.

@@ -10,12 +10,13 @@
 //     encoder     works             reads `gray`, and may then overwrite it
 //
 // An adjuster reads `decoded` and writes `gray` to the first area, so the encoder after it works in the
-// second.
+// second. Between a JPEG decoder and a lossless encoder, the "picture" is the luma's blocks.
 #pragma once
 
 #include "base/buffer.h"
 #include "base/picture.h"
 #include "gpu/request.h"
+#include "pixel/formula.h"
 #include "stages.h"
 
 enum {
@@ -28,6 +29,7 @@ typedef struct {
     size_t work_bytes;    // a decoder's or an encoder's
     size_t picture_bytes; // if it uses more of its picture's area than stride times height
     size_t spare_bytes;   // of the spare memory: a wish, which is met if the device has the room
+    size_t serial_bytes;  // that one thread reads from start to end, which then is what takes the time
 } DeviceNeeds;
 
 // A file in a wave. All pointers are for the device, whose memory starts as garbage.
@@ -39,7 +41,8 @@ typedef struct {
     uint32_t *result_bytes; // 0 until the encoder's kernels set it, which they do not for a rejected file
 
     const uint32_t *rejected; // set by the decoder's `plan`: a word that its kernels make non-zero to reject
-    const uint8_t *result;    // set by the encoder's `plan`
+    const uint32_t *coded_data; // set by a JPEG decoder's, for the copier
+    const uint8_t *result;      // set by the encoder's `plan`
 } DeviceFile;
 
 // All that a wave will do. Its launches run in order, after its records have been uploaded.
@@ -48,6 +51,7 @@ typedef struct {
     size_t spare_bytes;
     size_t files_in_flight; // on the whole device, with this wave's
     uint32_t multiprocessors;
+    LinearTables linear[2]; // on the device, for samples of one byte and of two; set if a file needs them
     size_t spare_launches; // a codec that uses `spare` sets this to wave_plan_size after its last such launch
 
     // The rest is for the functions below.
@@ -79,10 +83,13 @@ void *wave_plan_records(WavePlan *plan, size_t bytes, void **on_device);
 // Adds a launch, with a copy of `job`.
 void wave_plan_add(WavePlan *plan, StageSet set, uint32_t stage, const void *job, size_t job_bytes);
 
+// The file's formula, as the kernels take it.
+Formula wave_plan_formula(const WavePlan *plan, const DeviceFile *file);
+
 // For whoever runs the codecs: the engine, a test or a benchmark.
 
 typedef struct {
-    size_t bytes, spare_bytes;
+    size_t bytes, spare_bytes, serial_bytes;
     size_t areas[2]; // offsets
     Picture decoded, gray;
 } FileLayout;
@@ -97,7 +104,7 @@ DeviceFile device_file_place(const DeviceRequest *request, const FileLayout *lay
 // The room that the records of so many files can take.
 size_t wave_plan_record_capacity(size_t files);
 
-// Asks the decoders, then the adjusters, then the encoders for their launches. `plan` has its first four
+// Asks the decoders, then the adjusters, then the encoders for their launches. `plan` has its first five
 // fields, `records`, `device_records` and `record_capacity`; its caller frees `launches`. Reorders `files`.
 bool wave_plan_make(WavePlan *plan, DeviceFile **files, uint32_t count, Error *error);
 

@@ -2,18 +2,23 @@
 
 #include "gpu/staging.h"
 #include "gpu/wave.h"
+#include "pixel/gray.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
 // With the two copy streams, this makes the eight hardware queues that CUDA has by default.
-enum { WAVES = 6 };
+enum { STREAMS = 6 };
+
+// A wave also spends time filling and emptying, so a device with the memory for it gets more than one a
+// stream.
+enum { MAX_WAVES = 2 * STREAMS };
 
 // Of the device memory. That is about enough to spread the largest PNG that a wave can hold.
 enum { SPARE_ONE_IN = 5 };
 
-// Enough for 4K files to fill an H100; more would only take longer to allocate.
-static const size_t MAX_WAVE_BYTES = (size_t)3 << 30;
+// Waves of the first size are enough for 4K files to fill an H100; more would only take longer to allocate.
+static const size_t MAX_WAVE_BYTES = (size_t)2 << 30, AMPLE_WAVE_BYTES = (size_t)1 << 30;
 
 // Asking CUDA takes its lock, which the threads' copies need.
 static const double POLL_EVERY_MS = 0.2;
@@ -23,12 +28,17 @@ struct Engine {
     Staging staging;
     void *pinned;      // the waves'
     size_t wave_bytes; // the most that a wave's capacity grows to
+    size_t wave_count;
 
     pthread_mutex_t lock;   // guards the rest
     pthread_cond_t changed; // a wave has been launched, or has room again, or the engine has failed
-    Wave waves[WAVES];
+    Wave waves[MAX_WAVES];
+    cudaStream_t streams[STREAMS]; // made when first needed
     Spare spare;
+    LinearTables linear[2]; // as in a WavePlan
+    DeviceBuffer linear_memory[2];
     uint32_t wave_files; // a wave is sealed when it has so many
+    bool is_for_throughput;
     size_t uncollected;
     double polled_ms;
     Error failure;
@@ -45,16 +55,19 @@ static bool allocate(Engine *engine, int workers, size_t max_bytes, Error *error
     if (!CUDA_OK(cudaMemGetInfo(&free_bytes, &total_bytes), error) ||
         !CUDA_OK(
             cudaDeviceGetAttribute(&engine->multiprocessors, cudaDevAttrMultiProcessorCount, engine->device),
-            error) ||
-        !CUDA_OK(cudaMallocHost(&engine->pinned, WAVES * wave_pinned_bytes()), error))
+            error))
         return false;
-    for (size_t k = 0; k < WAVES; k++)
-        engine->waves[k].pinned = (uint8_t *)engine->pinned + k * wave_pinned_bytes();
     // Half is left to other programs, and to the files that only the gray kernel takes.
     size_t budget = MIN(free_bytes / 2, max_bytes);
     engine->spare.limit = budget / SPARE_ONE_IN;
-    size_t share = MIN((budget - engine->spare.limit) / WAVES, MAX_WAVE_BYTES);
+    budget -= engine->spare.limit;
+    engine->wave_count = MIN(MAX(budget / AMPLE_WAVE_BYTES, (size_t)STREAMS), (size_t)MAX_WAVES);
+    size_t share = MIN(budget / engine->wave_count, MAX_WAVE_BYTES);
     engine->wave_bytes = share - MIN(share, wave_record_bytes());
+    if (!CUDA_OK(cudaMallocHost(&engine->pinned, engine->wave_count * wave_pinned_bytes()), error))
+        return false;
+    for (size_t k = 0; k < engine->wave_count; k++)
+        engine->waves[k].pinned = (uint8_t *)engine->pinned + k * wave_pinned_bytes();
     return staging_open(&engine->staging, workers, error);
 }
 
@@ -73,11 +86,15 @@ bool engine_open(Gpu *gpu, int workers, size_t max_bytes, Engine **engine, Error
     return false;
 }
 
-// The copy streams go first, since what is queued on them uses the waves' memory.
+// The streams go first, since what is queued on them uses the waves' memory.
 void engine_close(Engine *engine) {
     cuda_release(cudaSetDevice(engine->device));
     staging_close(&engine->staging);
-    for (int k = 0; k < WAVES; k++)
+    for (size_t k = 0; k < STREAMS; k++)
+        stream_close(engine->streams[k]);
+    for (size_t k = 0; k < COUNT_OF(engine->linear_memory); k++)
+        device_free(&engine->linear_memory[k]);
+    for (size_t k = 0; k < engine->wave_count; k++)
         wave_close(&engine->waves[k]);
     spare_close(&engine->spare);
     if (engine->pinned)
@@ -103,18 +120,35 @@ static void record_failure(Engine *engine, const Error *cause) {
 // In waves that are in use and have got no further than `last`.
 static size_t count_files(const Engine *engine, WaveState last) {
     size_t files = 0;
-    for (const Wave *wave = engine->waves; wave < engine->waves + WAVES; wave++)
+    for (const Wave *wave = engine->waves; wave < engine->waves + engine->wave_count; wave++)
         files += wave->state != WAVE_FREE && wave->state <= last ? wave->file_count : 0;
     return files;
+}
+
+// Lends the wave the stream that has the least to do.
+static bool lend_stream(Engine *engine, Wave *wave, Error *error) {
+    size_t loads[STREAMS] = {0}, best = 0;
+    for (size_t k = 0; k < STREAMS; k++) {
+        for (const Wave *other = engine->waves; other < engine->waves + engine->wave_count; other++)
+            if (other->state == WAVE_RUNNING && other->stream == engine->streams[k])
+                loads[k] += 1 + other->serial_bytes;
+        best = loads[k] < loads[best] ? k : best;
+    }
+    if (!engine->streams[best] &&
+        !CUDA_OK(cudaStreamCreateWithFlags(&engine->streams[best], cudaStreamNonBlocking), error))
+        return false;
+    wave->stream = engine->streams[best];
+    return true;
 }
 
 static void launch_if_ready(Engine *engine, Wave *wave) {
     if (wave->state != WAVE_SEALED || wave->uploading > 0)
         return;
     WavePlan plan = {.files_in_flight = count_files(engine, WAVE_RUNNING),
-                     .multiprocessors = (uint32_t)engine->multiprocessors};
+                     .multiprocessors = (uint32_t)engine->multiprocessors,
+                     .linear = {engine->linear[0], engine->linear[1]}};
     Error error;
-    if (!has_failed(engine) && !(select_device(engine, &error) &&
+    if (!has_failed(engine) && !(select_device(engine, &error) && lend_stream(engine, wave, &error) &&
                                  wave_launch(wave, &plan, &engine->spare, engine->staging.up, &error)))
         record_failure(engine, &error);
     wave->state = WAVE_RUNNING;
@@ -129,40 +163,56 @@ static void seal(Engine *engine, Wave *wave) {
 }
 
 static void seal_all(Engine *engine) {
-    for (int k = 0; k < WAVES; k++)
+    for (size_t k = 0; k < engine->wave_count; k++)
         seal(engine, &engine->waves[k]);
 }
 
-// A wave takes as long as its largest file, so small files must not wait in one with large ones.
-static int size_class_of(const FileLayout *layout) {
-    return (layout->bytes > 8 << 20) + (layout->bytes > 96 << 20);
+// A wave takes as long as its slowest file, so quick files must not wait in one with slow ones.
+static int pace_of(const FileLayout *layout) {
+    size_t serial = layout->serial_bytes;
+    if (serial == 0)
+        return (layout->bytes > 8 << 20) + (layout->bytes > 96 << 20);
+    return 3 + (serial > 64 << 10) + (serial > 256 << 10) + (serial > 1 << 20);
 }
 
-static Wave *filling_wave(Engine *engine, const FileLayout *layout) {
-    for (Wave *wave = engine->waves; wave < engine->waves + WAVES; wave++) {
-        if (wave->state != WAVE_FILLING || wave->size_class != size_class_of(layout))
+// Serial work leaves the device nearly idle, and takes long. So its wave does not wait to be full, but goes
+// as soon as no other of its pace is under way.
+static void seal_serial_waves(Engine *engine) {
+    uint32_t paces_under_way = 0;
+    for (const Wave *wave = engine->waves; wave < engine->waves + engine->wave_count; wave++)
+        if (wave->state == WAVE_SEALED || wave->state == WAVE_RUNNING)
+            paces_under_way |= 1U << wave->pace;
+    for (Wave *wave = engine->waves; wave < engine->waves + engine->wave_count; wave++)
+        if (wave->serial_bytes > 0 && !(paces_under_way >> wave->pace & 1))
+            seal(engine, wave);
+}
+
+static Wave *filling_wave(Engine *engine, const DeviceRequest *request, const FileLayout *layout) {
+    for (Wave *wave = engine->waves; wave < engine->waves + engine->wave_count; wave++) {
+        if (wave->state != WAVE_FILLING || wave->pace != pace_of(layout))
             continue;
-        if (wave_has_room(wave, layout))
+        if (wave_has_room(wave, request, layout))
             return wave;
         seal(engine, wave);
     }
     return NULL;
 }
 
-// Memory is taken only when a wave is first needed, and sized for files like the one that needs it. Freeing
-// it waits for every kernel, so a wave grows only when it is far too small, and then at least by half.
+// Memory is taken only when a wave is first needed. Freeing it waits for every kernel, so a wave starts with
+// room for files of some size, grows only when it is far too small, and then at least by half.
 static size_t capacity_for(const Engine *engine, const Wave *wave, const FileLayout *layout) {
-    size_t capacity = wave_capacity(wave);
-    size_t wanted = MIN(layout->bytes * engine->wave_files * 9 / 8, engine->wave_bytes);
+    size_t capacity = wave_capacity(wave), files = engine->wave_files;
+    size_t wanted = MIN(layout->bytes * files * 9 / 8, engine->wave_bytes);
     if (capacity >= wanted / 2 && capacity >= layout->bytes)
         return capacity;
-    return MIN(MAX(wanted, capacity * 3 / 2), engine->wave_bytes);
+    size_t least = capacity > 0 ? capacity * 3 / 2 : (files - 1) * (AMPLE_WAVE_BYTES / (MAX_WAVE_FILES - 1));
+    return MIN(MAX(wanted, least), engine->wave_bytes);
 }
 
 // The largest is the least likely to have to grow.
 static Wave *free_wave(Engine *engine) {
     Wave *best = NULL;
-    for (Wave *wave = engine->waves; wave < engine->waves + WAVES; wave++)
+    for (Wave *wave = engine->waves; wave < engine->waves + engine->wave_count; wave++)
         if (wave->state == WAVE_FREE && (!best || wave_capacity(wave) > wave_capacity(best)))
             best = wave;
     return best;
@@ -178,8 +228,30 @@ static Wave *new_wave(Engine *engine, const FileLayout *layout) {
         return NULL;
     }
     wave->state = WAVE_FILLING;
-    wave->size_class = size_class_of(layout);
+    wave->pace = pace_of(layout);
     return wave;
+}
+
+// The copies are not on the waves' streams, so they are waited for.
+static bool upload_linear_tables(Engine *engine, PixelFormat format, Error *error) {
+    size_t depth = format.sample_bytes - 1;
+    Formula formula = formula_for(METHOD_LINEAR, format.sample_bytes);
+    if (!device_take_tables(&formula, format, &engine->linear_memory[depth], error) ||
+        !CUDA_OK(cudaStreamSynchronize(NULL), error))
+        return false;
+    engine->linear[depth] = formula.linear;
+    return true;
+}
+
+// What the waves share is made when a file first needs it.
+static bool provide_for(Engine *engine, const DeviceRequest *request, const FileLayout *layout,
+                        Error *error) {
+    PixelFormat format = layout->decoded.format;
+    if (request->method == METHOD_LINEAR && !engine->linear[format.sample_bytes - 1].light &&
+        !(select_device(engine, error) && upload_linear_tables(engine, format, error)))
+        return false;
+    return !spare_should_grow(&engine->spare, layout->spare_bytes) ||
+           (select_device(engine, error) && spare_grow(&engine->spare, layout->spare_bytes, error));
 }
 
 static Admission admit(Engine *engine, const DeviceRequest *request, void *ticket, EngineSlot *slot) {
@@ -187,12 +259,11 @@ static Admission admit(Engine *engine, const DeviceRequest *request, void *ticke
     if (has_failed(engine) || !device_file_measure(request, &layout) || layout.bytes > engine->wave_bytes)
         return ADMISSION_NEVER;
     Error error;
-    if (spare_should_grow(&engine->spare, layout.spare_bytes) &&
-        !(select_device(engine, &error) && spare_grow(&engine->spare, layout.spare_bytes, &error))) {
+    if (!provide_for(engine, request, &layout, &error)) {
         record_failure(engine, &error);
         return ADMISSION_NEVER;
     }
-    Wave *wave = filling_wave(engine, &layout);
+    Wave *wave = filling_wave(engine, request, &layout);
     if (!wave && !has_failed(engine))
         wave = new_wave(engine, &layout);
     if (!wave)
@@ -210,7 +281,7 @@ static void poll_waves(Engine *engine) {
         return;
     if (has_failed(engine))
         seal_all(engine);
-    for (Wave *wave = engine->waves; wave < engine->waves + WAVES; wave++) {
+    for (Wave *wave = engine->waves; wave < engine->waves + engine->wave_count; wave++) {
         if (wave->state != WAVE_RUNNING)
             continue;
         bool finished = false;
@@ -220,13 +291,14 @@ static void poll_waves(Engine *engine) {
         if (finished || has_failed(engine))
             wave->state = WAVE_FINISHED;
     }
+    seal_serial_waves(engine);
     engine->polled_ms = now_ms();
 }
 
 // A wave that has been begun comes first, so that it is free again soon.
 static Wave *collectable_wave(Engine *engine) {
     Wave *best = NULL;
-    for (Wave *wave = engine->waves; wave < engine->waves + WAVES; wave++)
+    for (Wave *wave = engine->waves; wave < engine->waves + engine->wave_count; wave++)
         if (wave->state == WAVE_FINISHED && wave->collected < wave->file_count &&
             (!best || wave->collected > best->collected))
             best = wave;
@@ -246,12 +318,14 @@ static Outcome hand_back(Engine *engine, EngineSlot *slot) {
 
 void engine_expect(Engine *engine, size_t files) {
     pthread_mutex_lock(&engine->lock);
-    engine->wave_files = (uint32_t)divide_up(MIN(MAX(files, 1), (size_t)WAVES * MAX_WAVE_FILES), WAVES);
+    engine->wave_files =
+        (uint32_t)divide_up(MIN(MAX(files, 1), engine->wave_count * MAX_WAVE_FILES), engine->wave_count);
     pthread_mutex_unlock(&engine->lock);
 }
 
 Admission engine_admit(Engine *engine, const DeviceRequest *request, void *ticket, EngineSlot *slot) {
     pthread_mutex_lock(&engine->lock);
+    engine->is_for_throughput = true;
     Admission admission = admit(engine, request, ticket, slot);
     pthread_mutex_unlock(&engine->lock);
     return admission;
@@ -275,11 +349,15 @@ static const DeviceFile *placed_file(const Engine *engine, EngineSlot slot) {
 
 // No lock is held while the bytes move: the wave cannot be launched, or its file changed, before they have.
 void engine_upload(Engine *engine, int worker, EngineSlot slot, Transfer read, void *context) {
-    const DeviceFile *file = placed_file(engine, slot);
+    const WaveFile *file = &engine->waves[slot.wave].files[slot.file];
+    size_t size = file->placed.request.upload_bytes;
     Error error = {0};
-    bool is_whole =
-        select_device(engine, &error) && staging_upload(&engine->staging, worker, file->upload,
-                                                        file->request.upload_bytes, read, context, &error);
+    if (file->in_inbox)
+        memset(file->in_inbox + size, 0, round_up(size, sizeof(uint32_t)) - size);
+    bool is_whole = file->in_inbox ? read(context, file->in_inbox, size)
+                                   : select_device(engine, &error) &&
+                                         staging_upload(&engine->staging, worker, file->placed.upload, size,
+                                                        read, context, &error);
     end_upload(engine, slot, is_whole, &error);
 }
 
@@ -291,8 +369,7 @@ void engine_flush(Engine *engine) {
 
 bool engine_collect(Engine *engine, EngineSlot *slot, void **ticket, Outcome *outcome) {
     pthread_mutex_lock(&engine->lock);
-    if (!collectable_wave(engine))
-        poll_waves(engine);
+    poll_waves(engine);
     Wave *wave = collectable_wave(engine);
     if (wave) {
         *slot = (EngineSlot){.wave = (uint32_t)(wave - engine->waves), .file = wave->collected};
@@ -353,6 +430,9 @@ Outcome engine_convert(Engine *engine, const DeviceRequest *request, const uint8
 bool engine_download(Engine *engine, int worker, EngineSlot slot, Transfer write, void *context,
                      Error *error) {
     assert(slot.result_bytes > 0);
+    uint8_t *in_outbox = wave_result_in_outbox(&engine->waves[slot.wave], slot.file);
+    if (in_outbox)
+        return write(context, in_outbox, slot.result_bytes);
     const uint8_t *result = placed_file(engine, slot)->result;
     if (select_device(engine, error) &&
         staging_download(&engine->staging, worker, result, slot.result_bytes, write, context, error))
@@ -376,11 +456,23 @@ bool engine_fetch(Engine *engine, EngineSlot slot, uint8_t *result) {
     return false;
 }
 
+// Called with the lock held, which it gives up meanwhile.
+static void add_tray(Engine *engine, Wave *wave) {
+    Error error;
+    pthread_mutex_unlock(&engine->lock);
+    bool is_added = select_device(engine, &error) && wave_add_tray(wave, &error);
+    pthread_mutex_lock(&engine->lock);
+    if (!is_added)
+        record_failure(engine, &error);
+}
+
 void engine_release(Engine *engine, EngineSlot slot) {
     pthread_mutex_lock(&engine->lock);
     Wave *wave = &engine->waves[slot.wave];
     assert(wave->state == WAVE_FINISHED && wave->released < wave->collected);
     if (++wave->released == wave->file_count) {
+        if (engine->is_for_throughput && wave_wants_tray(wave) && !has_failed(engine))
+            add_tray(engine, wave);
         wave->state = WAVE_FREE;
         pthread_cond_broadcast(&engine->changed);
     }

@@ -3,7 +3,7 @@
 //
 // There are two ways to use it, of which an engine's owner picks one:
 // - For throughput, a file is admitted, uploaded, collected when its wave has run, downloaded, and released.
-//   Any thread may do any step, and none of them waits for a kernel.
+//   Any thread may do any of that, and none of them waits for a kernel.
 // - For latency, engine_convert takes one file as far as its result, which is then fetched and released.
 //
 // Threads that transfer at the same time pass different `worker` numbers, which select their pinned buffers.
@@ -28,7 +28,7 @@ bool engine_open(Gpu *gpu, int workers, size_t max_bytes, Engine **engine, Error
 void engine_close(Engine *engine);
 
 // Says how many files to spread over the waves: all of a batch, or as many as there are callers just now. The
-// engine then holds no more than that, rounded up to the same number for each of its six waves. It may be
+// engine then holds no more than that, rounded up to the same number for each of its waves. It may be
 // said again at any time. Until it is, each file gets a wave of its own.
 void engine_expect(Engine *engine, size_t files);
 

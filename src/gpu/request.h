@@ -18,6 +18,9 @@ typedef enum {
     DEVICE_PGM_ENCODER,
     DEVICE_JPEG_DECODER,
     DEVICE_JPEG_ENCODER,
+    DEVICE_PROGRESSIVE_DECODER,
+    DEVICE_JPEG_COPIER,  // lossless, after DEVICE_JPEG_DECODER
+    DEVICE_JPEG_RECODER, // lossless, after DEVICE_PROGRESSIVE_DECODER
     DEVICE_CODEC_COUNT,
 } DeviceCodecId;
 
@@ -33,11 +36,14 @@ typedef struct {
     uint32_t channels, sample_bytes;
     int32_t background; // as for reduce_pixels
 } Reduction;
-// A sequential JPEG. Its upload is the bare scan.
+
+// A JPEG. Its upload is as bare_scan.h says, and then the verbatim bytes.
 typedef struct {
     JpegLayout layout;
     uint32_t luma_only;   // if not 0, the luma is the gray picture
     uint32_t orientation; // as EXIF numbers it, or 0; the decoder applies it
+    // The copier's result for a gray file, if that proves sound: its scan as it stands in the file.
+    uint32_t verbatim_bytes;
 } JpegInput;
 
 typedef struct {
@@ -52,6 +58,11 @@ typedef struct {
     } input; // the decoder's
     Reduction reduction;
 } DeviceRequest;
+
+// The decoder then hands on the luma's blocks, and no pixel is made.
+static inline bool request_is_lossless(const DeviceRequest *request) {
+    return request->encoder == DEVICE_JPEG_COPIER || request->encoder == DEVICE_JPEG_RECODER;
+}
 
 // Fills a buffer with the next `size` bytes of an upload, or takes the next of a result from it.
 typedef bool (*Transfer)(void *context, uint8_t *bytes, size_t size);

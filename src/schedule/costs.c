@@ -10,7 +10,7 @@ typedef struct {
     double file, byte, pixel;
 } Rate;
 
-typedef enum { KIND_PNG, KIND_PNG_WITH_AVX512, KIND_JPEG } Kind;
+typedef enum { KIND_PNG, KIND_PNG_WITH_AVX512, KIND_JPEG, KIND_PROGRESSIVE, KIND_COPY, KIND_RECODE } Kind;
 
 static const struct {
     Rate cpu, worker, device, alone_on_gpu;
@@ -18,6 +18,9 @@ static const struct {
     [KIND_PNG] = {{150e3, 7, 6}, {200e3, 0.5, 0.4}, {31e3, 0, 0.03}, {1.3e6, 0, 0.25}},
     [KIND_PNG_WITH_AVX512] = {{150e3, 5, 4.3}, {200e3, 0.5, 0.4}, {31e3, 0, 0.03}, {1.3e6, 0, 0.25}},
     [KIND_JPEG] = {{100e3, 16, 7.5}, {200e3, 1, 0.4}, {31e3, 0, 0.01}, {1.3e6, 0, 0.25}},
+    [KIND_PROGRESSIVE] = {{150e3, 90, 9}, {200e3, 1, 0.4}, {31e3, 0.5, 0.01}, {1.3e6, 130, 0.25}},
+    [KIND_COPY] = {{200e3, 18, 0.3}, {200e3, 1.5, 0}, {10e3, 0.05, 0}, {3e6, 2, 0}},
+    [KIND_RECODE] = {{200e3, 80, 2}, {200e3, 1.5, 0}, {31e3, 0.5, 0.01}, {1.3e6, 130, 0}},
 };
 
 // A core is this much quicker alone than among busy ones.
@@ -25,7 +28,9 @@ static const double LONE_CORE_SPEED = 1.3;
 
 static Kind kind_of(const DeviceRequest *request) {
     if (request->decoder == DEVICE_JPEG_DECODER)
-        return KIND_JPEG;
+        return request_is_lossless(request) ? KIND_COPY : KIND_JPEG;
+    if (request->decoder == DEVICE_PROGRESSIVE_DECODER)
+        return request_is_lossless(request) ? KIND_RECODE : KIND_PROGRESSIVE;
     return cpu_simd_level() >= SIMD_AVX512 ? KIND_PNG_WITH_AVX512 : KIND_PNG;
 }
 

@@ -20,6 +20,10 @@ static inline bool gpu_saves_work(FileCosts costs) {
     return costs.worker_ms < costs.cpu_ms;
 }
 
+static inline bool helper_pays(FileCosts costs) {
+    return costs.alone_on_gpu_ms < costs.alone_on_cpu_ms;
+}
+
 // How long so many cores take over files whose costs add up to `sum`, by themselves or beside the GPU.
 double batch_ms_on_cpu(FileCosts sum, int threads);
 double batch_ms_with_gpu(FileCosts sum, int threads);

@@ -28,12 +28,23 @@ static RemoteOutcome try_resident(Job *job, Report *report, Error *fault) {
     ResidentFile *file = job->remote && job->remote->ops->seems_up(job->remote) ? resident_open(job) : NULL;
     if (!file)
         return REMOTE_DECLINED;
-    FileCosts costs = costs_of(&file->request);
-    bool is_taken =
-        costs.alone_on_gpu_ms < costs.alone_on_cpu_ms && remote_reach(job->remote) == REMOTE_READY;
+    bool is_taken = helper_pays(costs_of(&file->request)) && remote_reach(job->remote) == REMOTE_READY;
     RemoteOutcome outcome = is_taken ? convert_resident(file, report, fault) : REMOTE_DECLINED;
     resident_close(file);
     return outcome;
+}
+
+// A frame that needs the gray kernel asks for the helper by itself, and so has it started in a loop. A
+// lossless copy never does, so this asks for the sake of the calls to come, if such a file would gain by it.
+static void invite_helper(const Job *job, const Report *report) {
+    DeviceRequest alike = {.decoder =
+                               report->was_progressive ? DEVICE_PROGRESSIVE_DECODER : DEVICE_JPEG_DECODER,
+                           .encoder = report->was_progressive ? DEVICE_JPEG_RECODER : DEVICE_JPEG_COPIER,
+                           .width = report->width,
+                           .height = report->height,
+                           .upload_bytes = job->source->size};
+    if (report->lossless && report->error.status == STATUS_OK && helper_pays(costs_of(&alike)))
+        remote_reach(job->remote);
 }
 
 void run_one_job(Job *job, Report *report) {
@@ -47,6 +58,7 @@ void run_one_job(Job *job, Report *report) {
         return;
     job->engine = outcome == REMOTE_FAULT ? OFFER_FAILED : OFFER_NONE;
     convert(job, report);
+    invite_helper(job, report);
     // A demanded GPU has had a second try in this process, which has the last word.
     if (outcome == REMOTE_FAULT && !demands_gpu(job)) {
         report->gpu_error = fault;

@@ -100,6 +100,12 @@ static void spoil_pictures(const StageLaunch *launch) {
         for (uint32_t k = 0; k < wave.job_count; k++) // by enough to outlast quantising
             ((JpegEncodeJob *)wave.jobs)[k].gray.data[0] ^= miscomputes() ? 0x80 : 0;
     }
+    if (launch->set == STAGES_JPEG_ENCODE && launch->stage == JPEG_COPY) {
+        JpegLaunch wave;
+        memcpy(&wave, launch->job, sizeof wave);
+        for (uint32_t k = 0; k < wave.job_count; k++)
+            ((BlockBits *)(void *)((JpegEncodeJob *)wave.jobs)[k].gray.data)->dc ^= miscomputes();
+    }
     if (launch->set == STAGES_REDUCE) {
         ReduceGrid grid;
         memcpy(&grid, launch->job, sizeof grid);

@@ -10,7 +10,8 @@ bool check_input(Span input) {
         (uint64_t)request.width * request.height > FUZZ_MAX_PIXELS)
         return true;
     bool taken, luma_only = input.size % 3 == 0;
-    if (!device_jpeg_agrees(input, luma_only, &taken))
+    Span copy;
+    if (!device_jpeg_agrees(input, luma_only, &taken) || !device_copy_agrees(input, &copy))
         return false;
     if (!taken)
         return true;

@@ -2,6 +2,7 @@
 
 #include "codec/jpeg/bare.h"
 #include "codec/jpeg/jpeg.h"
+#include "convert/resident.h"
 #include "host_stages.h"
 #include "support/host_wave.h"
 #include "support/jpeg_files.h"
@@ -12,19 +13,20 @@
 Span device_jpeg_request(Span file, DeviceRequest *request) {
     Source source = source_of_memory(file);
     Reader *reader = NULL;
-    Buffer bare = {0};
+    BareJpeg bare = {0};
     Span upload = {0};
     *request = (DeviceRequest){.decoder = DEVICE_JPEG_DECODER, .encoder = DEVICE_PGM_ENCODER};
-    JpegLayout *layout = &request->input.jpeg.layout;
     if (jpeg_reader_open(&(ReaderSetup){.source = &source, .warnings = scratch(sizeof(Warnings))}, &reader,
                          &(Error){0}) &&
-        jpeg_bare_layout(reader, layout) && jpeg_bare_scan(reader, layout, &bare)) {
-        upload = span_join(buffer_span(&bare), (Span){0});
+        jpeg_make_bare(reader, false, &bare)) {
+        upload = span_join(buffer_span(&bare.bytes), (Span){0});
+        request->decoder = bare.layout.scan_count > 0 ? DEVICE_PROGRESSIVE_DECODER : DEVICE_JPEG_DECODER;
+        request->input.jpeg.layout = bare.layout;
         request->width = reader->shape.width;
         request->height = reader->shape.height;
         request->upload_bytes = upload.size;
     }
-    buffer_free(&bare);
+    buffer_free(&bare.bytes);
     reader_close(reader);
     return upload;
 }
@@ -96,6 +98,28 @@ bool device_jpeg_agrees(Span file, bool luma_only, bool *taken) {
     Image on_cpu = route_decode(file, false, UINT64_MAX);
     return on_cpu.values &&
            image_gap(got, luma_only ? jpeg_decode(file, true) : expected_gray(on_cpu, "bt601")) == 0;
+}
+
+bool device_copy_agrees(Span file, Span *copy) {
+    Source source = source_of_memory(file);
+    Options options = default_options();
+    Job job = {.source = &source, .options = &options, .threads = 1};
+    ResidentFile *opened = resident_open(&job);
+    *copy = (Span){0};
+    if (!opened)
+        return true;
+    Span upload = {scratch(opened->request.upload_bytes), opened->request.upload_bytes};
+    resident_read(opened, (uint8_t *)upload.data, upload.size);
+    Span result = route_on_host(&opened->request, upload);
+    Sink sink = {0};
+    Error error;
+    bool agrees = !result.data || (resident_write(opened, device_result_of(&result), &sink, &error) &&
+                                   resident_check(opened, buffer_span(&sink.memory), &error));
+    if (result.data && request_is_lossless(&opened->request))
+        *copy = span_join(buffer_span(&sink.memory), (Span){0});
+    sink_close(&sink);
+    resident_close(opened);
+    return agrees;
 }
 
 Span jpeg_damaged(Span file, uint64_t seed) {

@@ -17,5 +17,8 @@ Span device_jpeg_encode(Image gray, int quality);
 // pixels.
 bool device_jpeg_agrees(Span file, bool luma_only, bool *taken);
 
+// The same for a lossless copy: if the stages take the file, so does the CPU, and writes the same bytes.
+bool device_copy_agrees(Span file, Span *copy);
+
 // Damage of several kinds, mostly to the coded data.
 Span jpeg_damaged(Span file, uint64_t seed);

@@ -1,6 +1,7 @@
 #include "support/host_wave.h"
 
 #include "host_stages.h"
+#include "pixel/gray.h"
 #include "support/image.h"
 
 #include <malloc.h>
@@ -24,6 +25,9 @@ bool host_wave_add(HostWave *wave, const DeviceRequest *request, Span upload) {
     if (upload.size > 0)
         memcpy(memory, upload.data, upload.size);
     wave->files[wave->count] = device_file_place(request, &layout, memory, &wave->result_bytes[wave->count]);
+    uint32_t sample_bytes = layout.decoded.format.sample_bytes;
+    if (request->method == METHOD_LINEAR)
+        wave->plan.linear[sample_bytes - 1] = linear_tables(sample_bytes);
     wave->count++;
     wave->plan.spare_bytes = MAX(wave->plan.spare_bytes, layout.spare_bytes);
     return true;

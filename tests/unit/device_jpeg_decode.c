@@ -65,6 +65,36 @@ Test(device_jpeg_decode, the_longest_sides_and_more_tiles_than_threads) {
                       false));
 }
 
+// Restarts are all that these files may be refused for.
+Test(device_jpeg_decode, progressive_files_of_any_script_give_libjpegs_pixels) {
+    int taken = 0;
+    for (uint64_t seed = 0; seed < 400; seed++, scratch_release()) {
+        Span file = jpeg_random_progressive(seed, seed % 40 ? 70 : 400);
+        if (jpeg_segment(file, 0xDD).data || span_find(file, "\xFF\xDD") < file.size)
+            continue;
+        cr_assert(matches(file, seed % 3 == 0), "seed %lu", seed);
+        taken++;
+    }
+    cr_assert_gt(taken, 150);
+}
+
+Test(device_jpeg_decode, runs_of_ends_of_every_length) {
+    for (uint32_t side = 8; side <= 2048; side *= 4)
+        cr_assert(matches(make(side, side, 3, TEXTURE_FLAT, (JpegStyle){.progressive = true}), false), "%u",
+                  side);
+}
+
+// libjpeg estimates the coefficients that such a file lacks.
+Test(device_jpeg_decode, a_progressive_file_without_its_last_scan_is_refused) {
+    Span file = make(50, 40, 3, TEXTURE_PHOTO, (JpegStyle){.progressive = true});
+    size_t last = file.size - 2;
+    while (!span_has(file, last, "\xFF\xC4", 2))
+        last--;
+    Span shorter = span_splice(file, last, file.size - 2 - last, (Span){0});
+    cr_assert(matches(file, false) && jpeg_decode(shorter, false).values);
+    cr_assert_null(device_jpeg_decode(shorter, false).values);
+}
+
 Test(device_jpeg_decode, every_orientation_and_weighted_method) {
     static const char *const names[] = {
         [METHOD_BT601] = "bt601", [METHOD_BT709] = "bt709", [METHOD_OPENCV] = "opencv"};
@@ -89,7 +119,7 @@ Test(device_jpeg_decode, harmless_oddities_are_taken) {
 }
 
 Test(device_jpeg_decode, other_kinds_are_refused) {
-    static const JpegStyle styles[] = {{.progressive = true},
+    static const JpegStyle styles[] = {{.progressive = true, .restart_interval = 1},
                                        {.arithmetic = true},
                                        {.scan_per_component = true},
                                        {.untransformed = true},
@@ -141,6 +171,18 @@ Test(device_jpeg_decode, damaged_files_are_rejected_or_read_as_the_cpu_reads_the
     cr_assert(taken_count > 100 && taken_count < 700, "%d", taken_count);
 }
 
+Test(device_jpeg_decode, damaged_progressive_files_are_rejected_or_read_as_the_cpu_reads_them) {
+    int taken_count = 0;
+    for (uint64_t seed = 0; seed < 1500; seed++, scratch_release()) {
+        bool taken;
+        cr_assert(
+            device_jpeg_agrees(jpeg_damaged(jpeg_random_progressive(seed, 40), seed), seed % 3 == 0, &taken),
+            "seed %lu", seed);
+        taken_count += taken;
+    }
+    cr_assert(taken_count > 30 && taken_count < 700, "%d", taken_count);
+}
+
 // The sanitizers and the stages' own assertions judge this one too.
 Test(device_jpeg_decode, a_forged_request_stays_within_bounds) {
     int taken = 0;
@@ -158,6 +200,27 @@ Test(device_jpeg_decode, a_forged_request_stays_within_bounds) {
         scratch_release();
     }
     cr_assert(taken > 100 && taken < 900, "%d", taken);
+}
+
+Test(device_jpeg_decode, a_forged_script_stays_within_bounds) {
+    int taken = 0;
+    for (uint64_t seed = 0; seed < 2000; seed++, scratch_release()) {
+        DeviceRequest request;
+        uint64_t state = seed;
+        JpegStyle style = {.progressive = true, .scan_seed = (uint32_t)seed % 4};
+        Span upload =
+            device_jpeg_request(make(1 + seed % 31, 20, seed % 5 ? 3 : 1, TEXTURE_PHOTO, style), &request);
+        BareScan *scans = (BareScan *)(void *)((uint8_t *)upload.data + sizeof(JpegTables));
+        uint32_t *fields = &scans[roll(&state, request.input.jpeg.layout.scan_count)].start;
+        if (seed % 4 == 0)
+            ((uint8_t *)&request.input.jpeg)[roll(&state, sizeof request.input.jpeg)] =
+                (uint8_t)roll(&state, 12);
+        else
+            fields[roll(&state, 7)] = roll(&state, seed % 4 == 1 ? UINT32_MAX : seed % 4 == 2 ? 70 : 8);
+        request.encoder = seed % 3 ? DEVICE_JPEG_RECODER : DEVICE_PGM_ENCODER;
+        taken += route_on_host(&request, upload).data != NULL;
+    }
+    cr_assert(taken > 100 && taken < 1500, "%d", taken);
 }
 
 static bool is_decoded_with_patience(Span file, uint32_t patience) {

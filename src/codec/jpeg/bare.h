@@ -3,17 +3,29 @@
 
 #include "codec/codec.h"
 #include "codec/jpeg/bare_scan.h"
+#include "codec/jpeg/bits.h"
 
 // Whether the libjpeg of this build is one whose pixels and bytes the GPU's stages match.
 bool jpeg_library_is_matched(void);
 
-// `reader` is a JPEG reader that has not been started, and stays so. False unless the file is gray or YCbCr
-// with luma at full size, and has one Huffman-coded sequential scan.
-bool jpeg_bare_layout(const Reader *reader, JpegLayout *layout);
+// False, with `spec` left alone, if there is no table.
+bool jpeg_spec_of(const JHUFF_TBL *table, HuffmanSpec *spec);
 
-// Fills the empty `bare`, which the caller frees, as bare_scan.h says. False if memory runs out, or if the
-// markers in and after the scan are not the plain ones: libjpeg is to judge such a file.
-bool jpeg_bare_scan(const Reader *reader, const JpegLayout *layout, Buffer *bare);
+// Starts as zeros. The caller frees `bytes`.
+typedef struct {
+    JpegLayout layout;
+    Buffer bytes;            // as bare_scan.h says, and then the verbatim ones
+    uint32_t verbatim_bytes; // a gray sequential file's scan as it stands, if that is to be copied
+} BareJpeg;
+
+// `reader` is a JPEG reader that has not been started, and stays so. It takes a Huffman-coded file, gray or
+// YCbCr with luma at full size, that has one sequential scan, or progressive ones that send every bit in turn
+// and have no restarts. False for any other, if the markers in and after the scans are not the plain ones, or
+// if memory runs out: libjpeg is to judge such a file.
+bool jpeg_make_bare(const Reader *reader, bool for_copy, BareJpeg *bare);
+
+// Writes what the lossless copy of such a file has before the GPU's part.
+bool jpeg_write_copy_head(const Reader *reader, Sink *sink, Error *error);
 
 // Writes what the JPEG writer would, up to its coded data.
 bool jpeg_write_head(const WriterSetup *setup, Error *error);

@@ -1,13 +1,18 @@
-// A sequential JPEG, stripped to what a decoder of its one scan needs. It is plain data, for the GPU.
+// A JPEG, stripped to what a decoder of its scans needs. It is plain data, for the GPU.
 //
-// A JpegLayout describes it. Its bytes are a JpegTables; then, as 32-bit numbers, the offset in the data at
-// which each restart interval ends; then the data, without stuffed zeros and markers; then BARE_SCAN_PADDING
-// zeros.
+// A JpegLayout describes it. Its bytes are a JpegTables; then a list; then the data, without stuffed zeros
+// and markers; then padding of zeros. A sequential file lists, as 32-bit numbers, the offset in the data at
+// which each restart interval ends. A progressive one lists a BareScan for each of its scans.
 #pragma once
 
 #include "base/shared.h"
 
-enum { SCAN_COMPONENTS = 3, BARE_SCAN_PADDING = 4 };
+enum {
+    SCAN_COMPONENTS = 3,
+    MAX_BARE_SCANS = 128,
+    SEQUENTIAL_PADDING = 4,
+    PROGRESSIVE_PADDING = 512, // more than the longest block, after which a reader first looks where it is
+};
 
 typedef struct {
     uint8_t across, down; // its blocks in an MCU
@@ -18,6 +23,7 @@ typedef struct {
     uint32_t component_count; // 1 for gray, 3 for YCbCr
     JpegComponent components[SCAN_COMPONENTS];
     uint32_t restart_interval; // in MCUs; 0 for none
+    uint32_t scan_count;       // of a progressive file, which has no restarts; otherwise 0
 } JpegLayout;
 
 // As a DHT segment has it.
@@ -27,9 +33,20 @@ typedef struct {
 } HuffmanSpec;
 
 typedef struct {
-    uint16_t steps[SCAN_COMPONENTS][64];   // each component's quantisation table, by rows
-    HuffmanSpec pairs[SCAN_COMPONENTS][2]; // DC and AC; no two pairs in use are equal
+    uint16_t quantisers[SCAN_COMPONENTS][64]; // each component's, by rows
+    HuffmanSpec pairs[SCAN_COMPONENTS][2]; // DC and AC, of a sequential file; no two pairs in use are equal
 } JpegTables;
+
+// One scan of a progressive file. It has either the DC coefficients of some components, or a band of one's
+// AC.
+typedef struct {
+    uint32_t start, end;                // in the data
+    uint32_t components;                // a bit for each
+    uint32_t first, last;               // coefficients, in zigzag order
+    uint32_t shift;                     // the low bits that are still to come
+    uint32_t refines;                   // if not 0, it adds one bit to what earlier scans have sent
+    HuffmanSpec specs[SCAN_COMPONENTS]; // by component
+} BareScan;
 
 static inline size_t jpeg_units_along(uint32_t pixels, uint32_t luma_blocks) {
     return divide_up(pixels, (size_t)luma_blocks * 8);

@@ -1,12 +1,13 @@
 #include "codec/jpeg/lossless.h"
 
+#include "codec/jpeg/bare.h"
 #include "codec/jpeg/gather.h"
 #include "codec/jpeg/jpeg.h"
+#include "codec/jpeg/luma_tables.h"
 #include "codec/jpeg/markers.h"
 #include "codec/jpeg/put.h"
 #include "codec/jpeg/reader.h"
 #include "codec/simd.h"
-#include "deflate/huffman.h"
 
 #include <stdlib.h>
 
@@ -42,50 +43,34 @@ static bool append_quantisation(Buffer *file, const JQUANT_TBL *table, Error *er
     return jpeg_append_segment(file, MARKER_DQT, body, (size_t)(at - body), error);
 }
 
-static size_t store_huffman(uint8_t *body, uint8_t class_and_slot, const JHUFF_TBL *table) {
-    size_t count = 0;
-    body[0] = class_and_slot;
-    for (int length = 1; length <= 16; length++)
-        count += body[length] = table->bits[length];
-    memcpy(body + 17, table->huffval, count);
-    return 17 + count;
-}
-
-static bool append_huffman(Buffer *file, const LumaCoding *coding, Error *error) {
-    uint8_t body[2 * (17 + 256)];
-    size_t size = store_huffman(body, 0x00, coding->dc);
-    size += store_huffman(body + size, 0x10, coding->ac);
-    return jpeg_append_segment(file, MARKER_DHT, body, size, error);
-}
-
-static void build_codes(const JHUFF_TBL *table, Codes *codes) {
-    for (uint32_t length = 1, code = 0, index = 0; length <= 16; length++, code <<= 1)
-        for (uint32_t k = 0; k < table->bits[length]; k++)
-            codes->of[table->huffval[index++]] = code++ << 8 | length;
-}
-
-bool luma_head_append(const struct jpeg_decompress_struct *info, const LumaCoding *coding,
-                      const Metadata *metadata, Buffer *file) {
-    static const uint8_t sos[] = {1, 1, 0x00, 0, DCTSIZE2 - 1, 0};
+bool luma_append_frame(const struct jpeg_decompress_struct *info, const Metadata *metadata, Buffer *file) {
     const JQUANT_TBL *quantisation = info->quant_tbl_ptrs[info->comp_info[0].quant_tbl_no];
-    uint8_t sof[] = {8, 0, 0, 0, 0, 1, 1, 0x11, 0}, dri[2];
+    uint8_t sof[] = {8, 0, 0, 0, 0, 1, 1, 0x11, 0};
     store_be16(sof + 1, info->image_height);
     store_be16(sof + 3, info->image_width);
-    store_be16(dri, coding->restart_interval);
     uint8_t sof_marker = needs_16_bits(quantisation) ? MARKER_SOF_EXTENDED : MARKER_SOF_BASELINE;
     Error unused;
     return jpeg_append_head(file, metadata, &unused) && append_quantisation(file, quantisation, &unused) &&
-           jpeg_append_segment(file, sof_marker, sof, sizeof sof, &unused) &&
-           append_huffman(file, coding, &unused) &&
-           (coding->restart_interval == 0 ||
-            jpeg_append_segment(file, MARKER_DRI, dri, sizeof dri, &unused)) &&
-           jpeg_append_segment(file, MARKER_SOS, sos, sizeof sos, &unused);
+           jpeg_append_segment(file, sof_marker, sof, sizeof sof, &unused);
+}
+
+typedef struct {
+    HuffmanSpec dc, ac; // valid ones
+    uint32_t restart_interval;
+} LumaCoding;
+
+static bool append_head(const struct jpeg_decompress_struct *info, const LumaCoding *coding,
+                        const Metadata *metadata, Buffer *file) {
+    uint8_t head[MAX_SCAN_HEAD_BYTES];
+    uint32_t size = store_scan_head(head, &coding->dc, &coding->ac, coding->restart_interval);
+    Error unused;
+    return luma_append_frame(info, metadata, file) && buffer_append(file, head, size, &unused);
 }
 
 // It writes no restart markers.
 static void luma_scan_begin(LumaScan *scan, const LumaCoding *coding) {
-    build_codes(coding->dc, &scan->dc_codes);
-    build_codes(coding->ac, &scan->ac_codes);
+    number_codes(&coding->dc, scan->dc_codes.of);
+    number_codes(&coding->ac, scan->ac_codes.of);
     scan->writer = (BlockWriter){.dc_codes = &scan->dc_codes, .ac_codes = &scan->ac_codes};
 }
 
@@ -183,14 +168,27 @@ static bool copy_rows(Copier *copier, Buffer *file) {
     return units_end_cleanly(units);
 }
 
+// A colour file gets the standard's example DC table (K.3), which has every size, as its own need not.
+static LumaCoding coding_of_copy(const struct jpeg_decompress_struct *info) {
+    LumaCoding coding = {.dc = {{0, 1, 5, 1, 1, 1, 1, 1, 1}, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}}};
+    jpeg_spec_of(info->ac_huff_tbl_ptrs[info->comp_info[0].ac_tbl_no], &coding.ac);
+    if (info->num_components == 1) {
+        jpeg_spec_of(info->dc_huff_tbl_ptrs[info->comp_info[0].dc_tbl_no], &coding.dc);
+        coding.restart_interval = info->restart_interval;
+    }
+    return coding;
+}
+
+bool luma_append_copy_head(const struct jpeg_decompress_struct *info, const Metadata *metadata,
+                           Buffer *file) {
+    LumaCoding coding = coding_of_copy(info);
+    return append_head(info, &coding, metadata, file);
+}
+
 static bool copy_colour(Copier *copier, const Metadata *metadata, Buffer *file) {
-    // The standard's example DC table (K.3) has every size, which the input's own table need not.
-    static const JHUFF_TBL dc = {.bits = {0, 0, 1, 5, 1, 1, 1, 1, 1, 1},
-                                 .huffval = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}};
-    const struct jpeg_decompress_struct *info = copier->info;
-    LumaCoding coding = {.dc = &dc, .ac = info->ac_huff_tbl_ptrs[info->comp_info[0].ac_tbl_no]};
+    LumaCoding coding = coding_of_copy(copier->info);
     luma_scan_begin(&copier->scan, &coding);
-    return luma_head_append(info, &coding, metadata, file) && copy_rows(copier, file) &&
+    return append_head(copier->info, &coding, metadata, file) && copy_rows(copier, file) &&
            luma_scan_end(&copier->scan, file);
 }
 
@@ -199,14 +197,12 @@ static bool copy_colour(Copier *copier, const Metadata *metadata, Buffer *file) 
 static bool copy_gray(Copier *copier, const Metadata *metadata, Buffer *file) {
     const struct jpeg_decompress_struct *info = copier->info;
     const jpeg_component_info *gray = info->comp_info;
-    LumaCoding coding = {info->dc_huff_tbl_ptrs[gray->dc_tbl_no], info->ac_huff_tbl_ptrs[gray->ac_tbl_no],
-                         info->restart_interval};
     Span scan = copier->units.rest;
     for (size_t y = 0; y < gray->height_in_blocks; y++)
         if (!skim_row(&copier->units, copier->row))
             return false;
     Error unused;
-    return units_end_cleanly(&copier->units) && luma_head_append(info, &coding, metadata, file) &&
+    return units_end_cleanly(&copier->units) && luma_append_copy_head(info, metadata, file) &&
            buffer_append(file, scan.data, scan.size - copier->units.rest.size, &unused);
 }
 
@@ -230,43 +226,19 @@ bool luma_copy(const struct jpeg_decompress_struct *info, const Metadata *metada
 
 // Recoding a progressive file.
 
-// No word may be all ones. So a stand-in takes that one: it is the first of the rarest, which makes its word
-// one of the longest, and it is left out of the table.
-static void fit_table(const uint64_t counts[256], JHUFF_TBL *table) {
-    enum { SYMBOLS = 1 + 256, LONGEST = 16 };
-    uint64_t most = 0, used = 0;
-    for (size_t k = 0; k < 256; k++) {
-        most = MAX(most, counts[k]);
-        used += counts[k] > 0;
-    }
-    uint32_t scaled[SYMBOLS] = {1};
-    for (size_t k = 0; k < 256; k++)
-        scaled[k + 1] = (uint32_t)divide_up(counts[k], divide_up(most, MAX_SYMBOL_COUNT));
-    Word words[SYMBOLS];
-    HuffmanScratch scratch;
-    huffman_build(scaled, SYMBOLS, LONGEST, &scratch, words);
-    *table = (JHUFF_TBL){0};
-    // Within a length the commonest symbols get the words with the fewest ones, which saves stuffed bytes.
-    for (size_t listed = 0; listed < used; listed++) {
-        uint32_t symbol = scratch.leaves[used - listed] % (1 << SYMBOL_BITS);
-        table->huffval[listed] = (uint8_t)(symbol - 1);
-        table->bits[word_length(words[symbol])]++;
-    }
-}
-
 static bool write_recoded(const struct jpeg_decompress_struct *info, const PlaneValues *luma,
                           const Metadata *metadata, Buffer *file) {
     size_t columns = info->comp_info[0].width_in_blocks, rows = info->comp_info[0].height_in_blocks;
     SymbolCounts counts = {0};
     if (!simd()->tally_blocks(*luma, columns * rows, &counts))
         return false;
-    JHUFF_TBL dc, ac;
-    fit_table(counts.dc, &dc);
-    fit_table(counts.ac, &ac);
-    LumaCoding coding = {.dc = &dc, .ac = &ac};
+    LumaCoding coding = {0};
+    FitScratch scratch;
+    fit_table(counts.dc, &scratch, &coding.dc);
+    fit_table(counts.ac, &scratch, &coding.ac);
     LumaScan scan = {0};
     luma_scan_begin(&scan, &coding);
-    bool written = luma_head_append(info, &coding, metadata, file);
+    bool written = append_head(info, &coding, metadata, file);
     for (size_t y = 0; written && y < rows; y++)
         written = luma_scan_encode(&scan, values_from(luma, y * columns), columns, file);
     written = written && luma_scan_end(&scan, file);

@@ -4,14 +4,10 @@
 #include "codec/jpeg/library.h"
 #include "codec/jpeg/skim.h"
 
-typedef struct {
-    const JHUFF_TBL *dc, *ac; // valid ones
-    uint32_t restart_interval;
-} LumaCoding;
-
-// All the headers, with the size and the luma's quantisation table of `info`.
-bool luma_head_append(const struct jpeg_decompress_struct *info, const LumaCoding *coding,
-                      const Metadata *metadata, Buffer *file);
+// Appends the headers that come before a copy's Huffman tables.
+bool luma_append_frame(const struct jpeg_decompress_struct *info, const Metadata *metadata, Buffer *file);
+// Appends all the headers of luma_copy's file.
+bool luma_append_copy_head(const struct jpeg_decompress_struct *info, const Metadata *metadata, Buffer *file);
 
 // The fast lossless route for ordinary baseline files. It notes where each luma block's AC bits lie and
 // copies them out in raster order. Only the DC differences, which depend on that order, are coded anew.

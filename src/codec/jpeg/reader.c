@@ -255,6 +255,7 @@ bool jpeg_reader_open(const ReaderSetup *setup, Reader **reader, Error *error) {
                                 (PixelFormat){info->num_components > 1 ? 3 : 1, 1});
     base->inks = info->num_components == 4 ? INKS_ZERO_IS_FULL : INKS_NONE;
     base->stores_gray = stores_gray(jpeg);
+    base->is_progressive = jpeg->decoder.info.progressive_mode;
     // Finding what is left unread may take a copy of the coded data.
     base->held_bytes = jpeg->file.size + (jpeg->outline.several_scans ? jpeg_coefficient_bytes(jpeg) : 0);
     base->held_bytes += gather_held_bytes(&jpeg->decoder);

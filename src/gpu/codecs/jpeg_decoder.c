@@ -1,7 +1,6 @@
-// Lays a JPEG out for the decoding stages in kernels/jpeg/.
+// Lays a sequential or a progressive JPEG out for the decoding stages in kernels/jpeg/.
 #include "gpu/device_codec.h"
 #include "jpeg/decode_job.h"
-#include "pixel/gray.h"
 #include "pixel/turn.h"
 
 #include <assert.h>
@@ -35,7 +34,20 @@ static bool take_components(const JpegLayout *layout, Scan *scan) {
 }
 
 static size_t data_offset(const Scan *scan) {
-    return sizeof(JpegTables) + scan->interval_count * sizeof(uint32_t);
+    return sizeof(JpegTables) + (scan->scan_count > 0 ? scan->scan_count * sizeof(BareScan)
+                                                      : scan->interval_count * sizeof(uint32_t));
+}
+
+// Each decoder takes one kind of file, and has one lossless encoder. Only the copier has verbatim bytes.
+static bool codecs_match(const DeviceRequest *request) {
+    const JpegInput *input = &request->input.jpeg;
+    bool is_progressive = request->decoder == DEVICE_PROGRESSIVE_DECODER;
+    if (is_progressive != (input->layout.scan_count > 0) || input->layout.scan_count > MAX_BARE_SCANS ||
+        (input->verbatim_bytes > 0 && request->encoder != DEVICE_JPEG_COPIER))
+        return false;
+    return !request_is_lossless(request) ||
+           (request->adjuster == DEVICE_NO_CODEC &&
+            request->encoder == (is_progressive ? DEVICE_JPEG_RECODER : DEVICE_JPEG_COPIER));
 }
 
 static bool describe_scan(const DeviceRequest *request, Scan *scan) {
@@ -43,8 +55,13 @@ static bool describe_scan(const DeviceRequest *request, Scan *scan) {
     uint32_t width = request->width, height = request->height;
     *scan = (Scan){.width = width,
                    .height = height,
-                   .component_count = request->input.jpeg.luma_only ? 1 : layout->component_count};
-    if (MIN(width, height) == 0 || MAX(width, height) > MAX_SIDE || (uint64_t)width * height > MAX_PIXELS ||
+                   .component_count = request->input.jpeg.luma_only || request_is_lossless(request)
+                                          ? 1
+                                          : layout->component_count,
+                   .scan_count = layout->scan_count,
+                   .is_lossless = request_is_lossless(request)};
+    if (!codecs_match(request) || MIN(width, height) == 0 || MAX(width, height) > MAX_SIDE ||
+        (uint64_t)width * height > MAX_PIXELS ||
         (layout->component_count != 1 && layout->component_count != SCAN_COMPONENTS) ||
         !take_components(layout, scan))
         return false;
@@ -54,69 +71,89 @@ static bool describe_scan(const DeviceRequest *request, Scan *scan) {
     scan->interval_units =
         MIN(layout->restart_interval ? layout->restart_interval : UINT32_MAX, scan->unit_count);
     scan->interval_count = (uint32_t)jpeg_interval_count(layout, width, height);
+    size_t others = data_offset(scan) + (scan->scan_count > 0 ? PROGRESSIVE_PADDING : SEQUENTIAL_PADDING);
     if (request->upload_bytes > MAX_UPLOAD_BYTES ||
-        request->upload_bytes <= data_offset(scan) + BARE_SCAN_PADDING)
+        request->upload_bytes <= others + request->input.jpeg.verbatim_bytes)
         return false;
-    scan->data_bytes = (uint32_t)(request->upload_bytes - data_offset(scan) - BARE_SCAN_PADDING);
+    scan->data_bytes = (uint32_t)(request->upload_bytes - others - request->input.jpeg.verbatim_bytes);
     return true;
 }
 
-// Offsets in the working space, which starts with the CodePairs.
-typedef struct {
-    size_t chunks, block_ends, carries, planes, end;
-} Layout;
+// Takes the next piece of the working space. Without `memory`, this only counts.
+static void *carve(uint8_t *memory, size_t *used, size_t bytes) {
+    size_t at = *used;
+    *used = round_up(at + bytes, DEVICE_ALIGNMENT);
+    return memory ? memory + at : NULL;
+}
 
-static Layout layout_of(const Scan *scan) {
+// Returns the size of the working space.
+static size_t lay_out(JpegDecodeJob *job, uint8_t *memory) {
+    const Scan *scan = &job->scan;
     assert(scan->tile_units > 0);
-    Layout layout = {.chunks = scan->pair_count * sizeof(CodePair)};
-    layout.block_ends = layout.chunks + chunk_count(scan) * sizeof(Chunk);
-    layout.carries = layout.block_ends + (size_t)scan->unit_count * scan->unit_blocks * sizeof(uint32_t);
-    layout.planes =
-        round_up(layout.carries + tile_count(scan) * sizeof(uint32_t[SCAN_COMPONENTS]), DEVICE_ALIGNMENT);
-    layout.end = layout.planes + (size_t)scan->unit_count * decoded_blocks(scan) * DCT_AREA;
-    return layout;
+    size_t used = 0, blocks = (size_t)scan->unit_count * scan->unit_blocks, scans = scan->scan_count;
+    if (scans > 0) {
+        job->codes = carve(memory, &used, scans * SCAN_COMPONENTS * sizeof *job->codes);
+        job->known = carve(memory, &used, blocks * sizeof *job->known);
+        job->dc = carve(memory, &used, blocks * sizeof *job->dc);
+        job->notes = carve(memory, &used, scans * shown_blocks(scan, 0) * sizeof *job->notes);
+    } else {
+        job->pairs = carve(memory, &used, scan->pair_count * sizeof *job->pairs);
+        job->chunks = carve(memory, &used, chunk_count(scan) * sizeof *job->chunks);
+        job->block_ends = carve(memory, &used, blocks * sizeof *job->block_ends);
+        job->carries = carve(memory, &used, tile_count(scan) * sizeof(uint32_t[SCAN_COMPONENTS]));
+    }
+    if (!scan->is_lossless)
+        job->planes = carve(memory, &used, (size_t)scan->unit_count * decoded_blocks(scan) * DCT_AREA);
+    return used;
 }
 
 static bool measure(const DeviceRequest *request, Picture *picture, DeviceNeeds *needs) {
-    Scan scan;
+    JpegDecodeJob job;
+    const Scan *scan = &job.scan;
     uint32_t orientation = request->input.jpeg.orientation;
-    if (!describe_scan(request, &scan) || orientation > 8 || request->method >= METHOD_LINEAR)
+    if (!describe_scan(request, &job.scan) || orientation > 8)
         return false;
+    needs->work_bytes = lay_out(&job, NULL);
+    needs->serial_bytes = scan->scan_count > 0 ? scan->data_bytes : 0;
+    if (scan->is_lossless) {
+        // A row is a strip of blocks.
+        size_t strip_bytes = scan->scan_count > 0 ? sizeof(Coefficients) : TEAM * sizeof(BlockBits);
+        *picture = picture_shape((uint32_t)strip_bytes, strip_count_of(scan, 0), (PixelFormat){1, 1});
+        return true;
+    }
     bool swaps = turn_swaps_sides((int)orientation);
-    *picture = picture_shape(swaps ? scan.height : scan.width, swaps ? scan.width : scan.height,
+    *picture = picture_shape(swaps ? scan->height : scan->width, swaps ? scan->width : scan->height,
                              (PixelFormat){1, 1});
     picture->stride = round_up(picture->width, GRAY_ROW_ALIGNMENT);
-    needs->work_bytes = layout_of(&scan).end;
     return true;
 }
 
-static JpegDecodeJob job_for(const DeviceFile *file) {
-    JpegDecodeJob job = {.formula = formula_for((Method)file->request.method, 1),
+static JpegDecodeJob job_for(const WavePlan *plan, const DeviceFile *file) {
+    JpegDecodeJob job = {.formula = wave_plan_formula(plan, file),
                          .orientation = file->request.input.jpeg.orientation,
                          .patience = CHAIN_PATIENCE,
                          .gray = file->decoded};
     describe_scan(&file->request, &job.scan);
-    Layout layout = layout_of(&job.scan);
     job.tables = (const void *)file->upload;
-    job.interval_ends = (const void *)(file->upload + sizeof(JpegTables));
+    job.interval_ends = (const void *)(job.tables + 1);
+    job.scans = (const void *)(job.tables + 1);
     job.data = (const void *)(file->upload + data_offset(&job.scan));
-    job.pairs = (void *)file->decoder_work;
-    job.chunks = (void *)(file->decoder_work + layout.chunks);
-    job.block_ends = (void *)(file->decoder_work + layout.block_ends);
-    job.carries = (void *)(file->decoder_work + layout.carries);
-    job.planes = file->decoder_work + layout.planes;
+    lay_out(&job, file->decoder_work);
     return job;
 }
 
 // The records are the jobs, and then for each stage their first teams.
 static void plan(WavePlan *wave, DeviceFile *const *files, uint32_t count) {
+    static_assert(sizeof(JpegDecodeJob) + sizeof(uint32_t[JPEG_DECODE_STAGES]) <= MAX_RECORD_BYTES,
+                  "records fit");
     void *on_device;
     JpegDecodeJob *jobs =
         wave_plan_records(wave, count * (sizeof *jobs + sizeof(uint32_t[JPEG_DECODE_STAGES])), &on_device);
     JpegDecodeJob *device_jobs = on_device;
     for (uint32_t k = 0; k < count; k++) {
-        jobs[k] = job_for(files[k]);
+        jobs[k] = job_for(wave, files[k]);
         files[k]->rejected = &device_jobs[k].rejected;
+        files[k]->coded_data = jobs[k].data;
     }
     for (JpegDecodeStage stage = 0; stage < JPEG_DECODE_STAGES; stage++) {
         uint32_t *first_teams = (uint32_t *)(jobs + count) + (size_t)stage * count;
@@ -126,8 +163,10 @@ static void plan(WavePlan *wave, DeviceFile *const *files, uint32_t count) {
             first_teams[k] = launch.team_count;
             launch.team_count += jpeg_decode_teams(stage, &jobs[k].scan);
         }
-        wave_plan_add(wave, STAGES_JPEG_DECODE, stage, &launch, sizeof launch);
+        if (launch.team_count > 0)
+            wave_plan_add(wave, STAGES_JPEG_DECODE, stage, &launch, sizeof launch);
     }
 }
 
 const DeviceCodec device_jpeg_decoder = {ROLE_DECODER, measure, plan};
+const DeviceCodec device_progressive_decoder = {ROLE_DECODER, measure, plan};

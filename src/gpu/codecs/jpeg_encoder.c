@@ -1,56 +1,98 @@
-// Lays a gray picture out for the encoding stages in kernels/jpeg/. The result is the coded data.
+// Lays a gray picture, or a lossless copy's blocks, out for the encoding stages in kernels/jpeg/. The result
+// is the coded data. The recoder's starts with the segments that state its tables and begin the scan.
 #include "codec/jpeg/jpeg.h"
 #include "gpu/device_codec.h"
 #include "jpeg/encode_job.h"
 
 enum { MAX_PIXELS = 1 << 28, LONGEST_BLOCK_BYTES = 208 };
 
-// More than noise takes, if less than the longest block: only a picture made for the purpose overflows it,
-// and goes to the CPU.
-static size_t room_for(size_t blocks, uint32_t quality) {
-    return blocks * (quality <= 75 ? 56 : quality <= 90 ? 80 : 144) + (size_t)2 * LONGEST_BLOCK_BYTES;
+// The room that a block gets in a strip. It is more than noise takes, if less than the longest block: only a
+// picture made for the purpose overflows it, and goes to the CPU.
+static size_t block_room(const DeviceRequest *request, size_t blocks) {
+    if (request_is_lossless(request))
+        return MIN(56 + 4 * request->upload_bytes / blocks, (size_t)LONGEST_BLOCK_BYTES);
+    return request->quality <= 75 ? 56 : request->quality <= 90 ? 80 : 144;
 }
 
-static JpegEncodeJob job_for(const Picture *gray, uint32_t quality) {
-    size_t blocks = (size_t)blocks_along(gray->width) * blocks_along(gray->height);
-    return (JpegEncodeJob){.gray = *gray,
-                           .quality = quality,
+// Few blocks can be far from the mean, so there is a margin. It also holds a strip's tally.
+static size_t with_margin(size_t bytes) {
+    return bytes + MAX(sizeof(SymbolCodes), (size_t)2 * LONGEST_BLOCK_BYTES);
+}
+
+static JpegEncodeJob job_for(const DeviceRequest *request, const Picture *gray) {
+    bool is_lossless = request_is_lossless(request);
+    size_t blocks = is_lossless ? (size_t)blocks_along(request->width) * blocks_along(request->height)
+                                : (size_t)blocks_along(gray->width) * blocks_along(gray->height);
+    size_t room = block_room(request, blocks);
+    // A copy grows by stuffing and by its new DC differences.
+    size_t output_room = is_lossless ? request->upload_bytes * 5 / 4 + 4 * blocks : blocks * room;
+    return (JpegEncodeJob){.first_stage = !is_lossless                             ? JPEG_TRANSFORM
+                                          : request->encoder == DEVICE_JPEG_COPIER ? JPEG_COPY
+                                                                                   : JPEG_TALLY,
+                           .gray = *gray,
+                           .block_count = (uint32_t)blocks,
+                           .quality = request->quality,
+                           .verbatim_bytes = is_lossless ? request->input.jpeg.verbatim_bytes : 0,
                            .strip_count = (uint32_t)divide_up(blocks, TEAM),
-                           .strip_words = (uint32_t)(room_for(MIN(blocks, TEAM), quality) / sizeof(uint32_t)),
+                           .strip_words =
+                               (uint32_t)(with_margin(MIN(blocks, TEAM) * room) / sizeof(uint32_t)),
                            .output = gray->data,
-                           .output_room = (uint32_t)room_for(blocks, quality)};
+                           .output_room = (uint32_t)with_margin(output_room)};
 }
 
+// A JPEG decoder has vouched for the sizes of a lossless request.
+static bool suits(const DeviceRequest *request, const Picture *picture) {
+    if (request_is_lossless(request))
+        return request->decoder == DEVICE_JPEG_DECODER || request->decoder == DEVICE_PROGRESSIVE_DECODER;
+    return pixel_bytes(picture->format) == 1 && MAX(picture->width, picture->height) <= JPEG_MAX_SIDE &&
+           picture_bytes(picture) <= MAX_PIXELS && request->quality >= 1 && request->quality <= 100;
+}
+
+// The working space is the fitted tables, the strips, and their words.
 static bool measure(const DeviceRequest *request, Picture *picture, DeviceNeeds *needs) {
-    if (pixel_bytes(picture->format) != 1 || MAX(picture->width, picture->height) > JPEG_MAX_SIDE ||
-        picture_bytes(picture) > MAX_PIXELS || request->quality < 1 || request->quality > 100)
+    if (!suits(request, picture))
         return false;
-    JpegEncodeJob job = job_for(picture, request->quality);
-    needs->work_bytes = job.strip_count * (sizeof(JpegStrip) + job.strip_words * sizeof(uint32_t));
+    JpegEncodeJob job = job_for(request, picture);
+    needs->work_bytes =
+        sizeof(FittedTables) + job.strip_count * (sizeof(JpegStrip) + job.strip_words * sizeof(uint32_t));
     needs->picture_bytes = job.output_room;
     return true;
 }
 
-// The records are the jobs, and then their first teams.
+static JpegEncodeJob place_job(DeviceFile *file) {
+    JpegEncodeJob job = job_for(&file->request, &file->gray);
+    job.data = file->coded_data;
+    job.fitted = (void *)file->encoder_work;
+    job.strips = (void *)(job.fitted + 1);
+    job.words = (uint32_t *)(job.strips + job.strip_count);
+    job.rejected = file->rejected;
+    job.output_bytes = file->result_bytes;
+    file->result =
+        job.verbatim_bytes > 0 ? file->upload + file->request.upload_bytes - job.verbatim_bytes : job.output;
+    return job;
+}
+
+// The records are the jobs, and then for each stage their first teams.
 static void plan(WavePlan *wave, DeviceFile *const *files, uint32_t count) {
     void *on_device;
-    JpegEncodeJob *jobs = wave_plan_records(wave, count * (sizeof *jobs + sizeof(uint32_t)), &on_device);
-    uint32_t *first_teams = (uint32_t *)(jobs + count);
-    JpegLaunch launch = {on_device, (uint32_t *)((JpegEncodeJob *)on_device + count), count, 0};
-    for (uint32_t k = 0; k < count; k++) {
-        DeviceFile *file = files[k];
-        JpegEncodeJob *job = &jobs[k];
-        *job = job_for(&file->gray, file->request.quality);
-        job->strips = (void *)file->encoder_work;
-        job->words = (uint32_t *)(job->strips + job->strip_count);
-        job->rejected = file->rejected;
-        job->output_bytes = file->result_bytes;
-        file->result = job->output;
-        first_teams[k] = launch.team_count;
-        launch.team_count += job->strip_count;
+    JpegEncodeJob *jobs =
+        wave_plan_records(wave, count * (sizeof *jobs + sizeof(uint32_t[JPEG_ENCODE_STAGES])), &on_device);
+    JpegEncodeJob *device_jobs = on_device;
+    for (uint32_t k = 0; k < count; k++)
+        jobs[k] = place_job(files[k]);
+    for (JpegEncodeStage stage = 0; stage < JPEG_ENCODE_STAGES; stage++) {
+        uint32_t *first_teams = (uint32_t *)(jobs + count) + (size_t)stage * count;
+        JpegLaunch launch = {device_jobs, (uint32_t *)(device_jobs + count) + (size_t)stage * count, count,
+                             0};
+        for (uint32_t k = 0; k < count; k++) {
+            first_teams[k] = launch.team_count;
+            launch.team_count += jpeg_encode_teams(stage, &jobs[k]);
+        }
+        if (launch.team_count > 0)
+            wave_plan_add(wave, STAGES_JPEG_ENCODE, stage, &launch, sizeof launch);
     }
-    for (JpegEncodeStage stage = 0; stage < JPEG_ENCODE_STAGES; stage++)
-        wave_plan_add(wave, STAGES_JPEG_ENCODE, stage, &launch, sizeof launch);
 }
 
 const DeviceCodec device_jpeg_encoder = {ROLE_ENCODER, measure, plan};
+const DeviceCodec device_jpeg_copier = {ROLE_ENCODER, measure, plan};
+const DeviceCodec device_jpeg_recoder = {ROLE_ENCODER, measure, plan};

@@ -2,7 +2,6 @@
 // unfiltered row. A file that is spread over the device also needs links and pieces, for which files take
 // turns in the spare memory.
 #include "gpu/device_codec.h"
-#include "pixel/gray.h"
 #include "png/decode_job.h"
 
 enum {
@@ -48,9 +47,9 @@ static bool is_known_kind(const PngInput *png) {
 
 static bool measure(const DeviceRequest *request, Picture *picture, DeviceNeeds *needs) {
     const PngInput *png = &request->input.png;
-    if (!is_known_kind(png) || request->method == METHOD_LINEAR ||
-        request->upload_bytes < png->palette_bytes || data_bytes_of(request) >= MAX_FILE_BYTES ||
-        rows_bytes_of(request) >= MAX_FILE_BYTES || request->height > MAX_ROWS)
+    if (!is_known_kind(png) || request->upload_bytes < png->palette_bytes ||
+        data_bytes_of(request) >= MAX_FILE_BYTES || rows_bytes_of(request) >= MAX_FILE_BYTES ||
+        request->height > MAX_ROWS)
         return false;
     *picture =
         picture_shape(request->width, request->height, (PixelFormat){png->gray_channels, png->sample_bytes});
@@ -62,14 +61,14 @@ static bool measure(const DeviceRequest *request, Picture *picture, DeviceNeeds 
     return true;
 }
 
-static PngFile record_of(const DeviceFile *file) {
+static PngFile record_of(const WavePlan *plan, const DeviceFile *file) {
     const DeviceRequest *request = &file->request;
     uint32_t palette_bytes = request->input.png.palette_bytes, rows_bytes = (uint32_t)rows_bytes_of(request);
     return (PngFile){.palette = palette_bytes > 0 ? file->upload : NULL,
                      .data = file->upload + palette_bytes,
                      .data_bytes = (uint32_t)data_bytes_of(request),
                      .stored = stored_format(request),
-                     .formula = formula_for(request->method, request->input.png.sample_bytes),
+                     .formula = wave_plan_formula(plan, file),
                      .rows = file->decoder_work,
                      .rows_bytes = rows_bytes,
                      .carry = (uint64_t *)(void *)(file->decoder_work + padded_rows_bytes(rows_bytes)),
@@ -150,7 +149,7 @@ static void plan_stages(WavePlan *plan, DeviceFile *const *files, uint32_t count
         const DeviceRequest *request = &files[k]->request;
         bool spreads = is_worth_spreading(plan, request, wave_bytes * plan->files_in_flight / count);
         uint32_t index = spreads ? spread_end++ : --whole_start;
-        all.files[index] = record_of(files[k]);
+        all.files[index] = record_of(plan, files[k]);
         files[k]->rejected = &all.on_device[index].rejected;
         if (!spreads)
             continue;

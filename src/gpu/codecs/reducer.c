@@ -1,7 +1,7 @@
 // The two codecs that only copy a gray picture. The reducer makes one without the alpha or depth that the
 // output does not keep. The PGM encoder closes up the rows, in its working space.
 #include "gpu/device_codec.h"
-#include "reduce_job.h"
+#include "reduce.h"
 
 enum { TEAMS_PER_MULTIPROCESSOR = 32 };
 

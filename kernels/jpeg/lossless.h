@@ -1,0 +1,134 @@
+// The stages with which a lossless copy's encoding starts. They make the same bytes as the CPU's.
+//
+// A sequential file keeps its AC table, so each block's bits are copied after a new DC difference. A
+// progressive file has no such bits: its symbols are tallied, tables are fitted to them, and it is coded
+// anew.
+#pragma once
+
+#include "codec/jpeg/luma_tables.h"
+#include "jpeg/put.h"
+
+// A round of its own. The blocks have new neighbours now, whose difference a baseline file may not hold.
+DEVICE bool differences_fit(StripShared *shared, JpegEncodeJob *job, uint32_t strip) {
+    ALONE(shared->bits[0] = 0)
+    EACH_THREAD (thread) {
+        if (thread < blocks_in_strip(job, strip) &&
+            size_of(shared->dc[1 + thread] - shared->dc[thread]) > LARGEST_DC_SIZE) {
+            team_add(&shared->bits[0], 1);
+            team_poke(&job->overflowed, 1);
+        }
+    }
+    return shared->bits[0] == 0;
+}
+
+DEVICE void run_copy(StripShared *shared, JpegEncodeJob *job, uint32_t strip) {
+    if (*job->rejected)
+        return;
+    if (job->verbatim_bytes > 0) {
+        ALONE(*job->output_bytes = job->verbatim_bytes)
+        return;
+    }
+    const BlockBits *blocks = (const BlockBits *)(const void *)job->gray.data + (size_t)strip * TEAM;
+    EACH_THREAD (thread) {
+        make_standard_codes(&shared->codes, thread);
+        if (thread < blocks_in_strip(job, strip))
+            shared->dc[1 + thread] = blocks[thread].dc;
+        if (thread == 0)
+            shared->dc[0] = strip > 0 ? blocks[-1].dc : 0;
+    }
+    if (differences_fit(shared, job, strip))
+        put_strip(shared, job, strip, true);
+}
+
+// The decoder has kept every AC coefficient within LARGEST_AC_SIZE bits.
+DEVICE void load_strip(StripShared *shared, const JpegEncodeJob *job, uint32_t strip, uint32_t thread) {
+    Coefficients *strips = (Coefficients *)(void *)job->gray.data;
+    if (thread == 0)
+        shared->dc[0] = strip > 0 ? strips[strip - 1][0][TEAM - 1] : 0;
+    if (thread >= blocks_in_strip(job, strip))
+        return;
+    uint64_t nonzero = 0;
+    UNROLLED
+    for (uint32_t place = 1; place < DCT_AREA; place++) {
+        int16_t value = shared->coefficients[place][thread] = strips[strip][place][thread];
+        nonzero |= (uint64_t)(value != 0) << place;
+    }
+    shared->nonzero[thread] = nonzero;
+    shared->dc[1 + thread] = strips[strip][0][thread];
+}
+
+DEVICE void copy_codes(SymbolCodes *to, const SymbolCodes *from, uint32_t thread) {
+    to->ac_codes[thread] = from ? from->ac_codes[thread] : 0;
+    if (thread < DC_SYMBOLS)
+        to->dc_codes[thread] = from ? from->dc_codes[thread] : 0;
+}
+
+// Until the strip's bits take their place.
+DEVICE SymbolCodes *tally_of(const JpegEncodeJob *job, uint32_t strip) {
+    return (SymbolCodes *)(void *)strip_words(job, strip);
+}
+
+DEVICE void run_tally(StripShared *shared, JpegEncodeJob *job, uint32_t strip) {
+    if (*job->rejected)
+        return;
+    EACH_THREAD (thread) {
+        copy_codes(&shared->codes, NULL, thread);
+        load_strip(shared, job, strip, thread);
+    }
+    if (!differences_fit(shared, job, strip))
+        return;
+    EACH_THREAD (thread) {
+        BitWriter tallier = {NULL, 0, 0, true};
+        if (thread < blocks_in_strip(job, strip))
+            put_block(&tallier, shared, job, thread, false);
+    }
+    EACH_THREAD (thread) {
+        copy_codes(tally_of(job, strip), &shared->codes, thread);
+    }
+}
+
+typedef struct {
+    uint64_t counts[2][256]; // DC's and AC's
+    FitScratch scratch[2];
+    HuffmanSpec specs[2];
+} FitShared;
+
+DEVICE void state_tables(const FitShared *shared, JpegEncodeJob *job) {
+    uint32_t *codes[2] = {job->fitted->codes.dc_codes, job->fitted->codes.ac_codes};
+    for (uint32_t ac = 0; ac < 2; ac++)
+        number_codes(&shared->specs[ac], codes[ac]);
+    job->head_bytes = store_scan_head(job->fitted->head, &shared->specs[0], &shared->specs[1], 0);
+}
+
+// One team owns the file. Its two tables are fitted in different warps, and so side by side.
+DEVICE void run_fit(FitShared *shared, JpegEncodeJob *job, uint32_t only_team) {
+    (void)only_team;
+    if (*job->rejected || job->overflowed)
+        return;
+    EACH_THREAD (thread) {
+        uint64_t dc = 0, ac = 0;
+        for (uint32_t strip = 0; strip < job->strip_count; strip++) {
+            dc += thread < DC_SYMBOLS ? tally_of(job, strip)->dc_codes[thread] : 0;
+            ac += tally_of(job, strip)->ac_codes[thread];
+        }
+        shared->counts[0][thread] = dc;
+        shared->counts[1][thread] = ac;
+        copy_codes(&job->fitted->codes, NULL, thread);
+    }
+    EACH_THREAD (thread) {
+        uint32_t ac = thread / (TEAM / 2);
+        if (thread % (TEAM / 2) == 0)
+            fit_table(shared->counts[ac], &shared->scratch[ac], &shared->specs[ac]);
+    }
+    ALONE(state_tables(shared, job))
+}
+
+DEVICE void run_recode(StripShared *shared, JpegEncodeJob *job, uint32_t strip) {
+    if (*job->rejected || job->head_bytes == 0)
+        return;
+    EACH_THREAD (thread) {
+        copy_codes(&shared->codes, &job->fitted->codes, thread);
+        load_strip(shared, job, strip, thread);
+    }
+    put_strip(shared, job, strip, false);
+}

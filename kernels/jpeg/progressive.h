@@ -1,0 +1,367 @@
+// The stages that turn a progressive file's scans into blocks of coefficients.
+//
+// A scan that refines cannot be entered in the middle: how many bits a block has there depends on which of
+// its coefficients earlier scans have made known. So one thread walks each "strand" of the file: all scans of
+// DC coefficients, or all of one component's AC. It keeps only a mask of what is known of each block, and
+// notes where the block starts in each scan. After that, blocks are independent, and a thread for each
+// replays its part of every scan.
+#pragma once
+
+#include "jpeg/samples.h"
+#include "jpeg/tables.h"
+
+enum { DC_STRAND = 0 }; // component k's AC coefficients are strand k + 1
+
+DEVICE bool has_component(const BareScan *scan, uint32_t component) {
+    return scan->components >> component & 1;
+}
+
+// The script stage has seen that an AC scan has one component.
+DEVICE uint32_t strand_of(const BareScan *scan) {
+    return scan->first == 0 ? (uint32_t)DC_STRAND : 1 + lowest_bit(scan->components);
+}
+
+// Where a component's blocks start in `known` and `dc`.
+DEVICE size_t first_block_of(const Scan *frame, uint32_t component) {
+    return (size_t)frame->components[component].first_slot * frame->unit_count;
+}
+
+DEVICE uint32_t *notes_of(const JpegDecodeJob *job, uint32_t scan) {
+    return job->notes + (size_t)scan * shown_blocks(&job->scan, 0);
+}
+
+DEVICE SymbolCode *code_of(const JpegDecodeJob *job, uint32_t scan, uint32_t component) {
+    return &job->codes[scan * SCAN_COMPONENTS + component];
+}
+
+// The script stage. A team owns a scan. It checks what later stages rely on to stay within bounds, makes the
+// scan's tables, and clears its share of the working space.
+
+DEVICE bool scan_is_sound(const Scan *frame, const BareScan *scan) {
+    uint32_t stored = frame->components[1].across > 0 ? (1U << SCAN_COMPONENTS) - 1 : 1;
+    bool has_band = scan->first == 0 ? scan->last == 0
+                                     : count_bits(scan->components) == 1 && scan->first <= scan->last &&
+                                           scan->last < DCT_AREA;
+    return has_band && scan->components != 0 && (scan->components & ~stored) == 0 &&
+           scan->shift < LARGEST_AC_SIZE && scan->start <= scan->end && scan->end <= frame->data_bytes;
+}
+
+DEVICE bool has_code(const BareScan *scan, uint32_t component) {
+    return has_component(scan, component) && (scan->first > 0 || !scan->refines);
+}
+
+DEVICE void run_script(TablesShared *shared, JpegDecodeJob *job, uint32_t index) {
+    const Scan *frame = &job->scan;
+    const BareScan *scan = &job->scans[index];
+    bool ac = scan->first > 0;
+    ALONE(shared->flaws = !scan_is_sound(frame, scan))
+    EACH_THREAD (thread) {
+        if (thread < SCAN_COMPONENTS && has_code(scan, thread) &&
+            !find_ranges(&scan->specs[thread], ac, &shared->ranges[thread][0]))
+            team_add(&shared->flaws, 1);
+    }
+    if (shared->flaws > 0) {
+        ALONE(reject_in(JPEG_SCRIPT, job))
+        return;
+    }
+    Alphabet alphabet = {ac, true,
+                         !ac             ? (uint32_t)LARGEST_DC_SIZE
+                         : scan->refines ? 1
+                                         : LARGEST_AC_SIZE - scan->shift};
+    uint32_t *notes = notes_of(job, index), note_count = ac ? shown_blocks(frame, strand_of(scan) - 1) : 0;
+    EACH_THREAD (thread) {
+        for (uint32_t component = 0; component < SCAN_COMPONENTS; component++)
+            if (has_code(scan, component))
+                fill_code(code_of(job, index, component), &scan->specs[component], alphabet,
+                          &shared->ranges[component][0], thread);
+        for (uint32_t block = thread; block < note_count; block += TEAM)
+            notes[block] = 0;
+        for (uint32_t block = index * TEAM + thread; block < frame->unit_count * frame->unit_blocks;
+             block += frame->scan_count * TEAM)
+            job->known[block] = job->dc[block] = 0;
+    }
+}
+
+// Reading a block. The strands and the replay share this, so they cannot disagree.
+
+// A strand is one long chain of symbols, each waiting for the one before. So no symbol should wait for memory
+// too: the bits come from registers, and the next word is asked for well before it is needed.
+typedef struct {
+    const uint32_t *data;
+    uint32_t at, base; // in bits; `window` starts at `base`
+    uint64_t window;
+    uint32_t coming; // the word after the window, as it is stored
+} BitStream;
+
+DEVICE BitStream open_stream(const uint32_t *data, uint32_t at) {
+    const uint32_t *words = data + at / 32;
+    BitStream stream = {data, at, at / 32 * 32, (uint64_t)swap_bytes(words[0]) << 32 | swap_bytes(words[1]),
+                        words[2]};
+    return stream;
+}
+
+// The next 32 bits.
+DEVICE uint32_t peek_stream(BitStream *stream) {
+    for (; stream->at - stream->base >= 32; stream->base += 32) {
+        stream->window = stream->window << 32 | swap_bytes(stream->coming);
+        stream->coming = stream->data[stream->base / 32 + 3];
+    }
+    return top_bits((uint32_t)(stream->window >> 32), (uint32_t)stream->window, stream->at);
+}
+
+typedef struct {
+    BitStream stream;
+    const SymbolCode *code;
+    uint32_t first, last, shift;
+    uint32_t ends; // how many blocks, from the current one on, get no further new coefficient
+} AcReader;
+
+DEVICE AcReader open_ac(const JpegDecodeJob *job, const BareScan *scan, const SymbolCode *code, uint32_t at) {
+    AcReader reader = {open_stream(job->data, at), code, scan->first, scan->last, scan->shift, 0};
+    return reader;
+}
+
+// Returns the symbol, and leaves the bits that it starts with in `*bits`.
+DEVICE uint32_t take_symbol(AcReader *reader, uint32_t *bits) {
+    *bits = peek_stream(&reader->stream);
+    uint32_t symbol = read_symbol(reader->code, *bits);
+    reader->stream.at += symbol_bits(symbol);
+    if (ends_block(symbol))
+        reader->ends = (1U << symbol_value_bits(symbol)) + read_unsigned(symbol, *bits);
+    return symbol;
+}
+
+// In what follows, `values` is a thread's column of Coefficients, or NULL if only the mask is wanted.
+DEVICE void add_coefficient(const AcReader *reader, uint64_t place, int32_t value, uint64_t *known,
+                            int16_t *values) {
+    *known |= place;
+    if (values)
+        values[(size_t)lowest_bit(place) * TEAM] = (int16_t)(value * (1 << reader->shift));
+}
+
+DEVICE bool read_first(AcReader *reader, uint64_t *known, int16_t *values) {
+    for (uint32_t next = reader->first; next <= reader->last;) {
+        uint32_t bits, symbol = take_symbol(reader, &bits);
+        if (ends_block(symbol))
+            break;
+        next += symbol_advance(symbol);
+        if (symbol_advance(symbol) == 0 || next > reader->last + 1)
+            return false;
+        if (symbol_value_bits(symbol) > 0)
+            add_coefficient(reader, 1ULL << (next - 1), read_value(symbol, bits), known, values);
+    }
+    return true;
+}
+
+// Each of these coefficients gets one more bit of its magnitude.
+DEVICE void correct(AcReader *reader, uint64_t places, int16_t *values) {
+    if (!values) {
+        reader->stream.at += count_bits((uint32_t)places) + count_bits((uint32_t)(places >> 32));
+        return;
+    }
+    for (; places != 0; places &= places - 1, reader->stream.at++) {
+        int16_t *value = &values[(size_t)lowest_bit(places) * TEAM];
+        int32_t bit = (int32_t)(peek_stream(&reader->stream) >> 31 << reader->shift);
+        *value = (int16_t)(*value < 0 ? -(-*value | bit) : *value | bit);
+    }
+}
+
+// Here a run counts only the coefficients that are still zero, and each other one that it passes is
+// corrected.
+DEVICE bool read_refinement(AcReader *reader, uint64_t *known, int16_t *values) {
+    uint64_t band = ~0ULL << reader->first & ~0ULL >> (DCT_AREA - 1 - reader->last);
+    uint64_t known_ahead = band & *known, zeros_ahead = band & ~*known;
+    while (reader->ends == 0 && (known_ahead | zeros_ahead) != 0) {
+        uint32_t bits, symbol = take_symbol(reader, &bits);
+        if (ends_block(symbol))
+            break;
+        ROLLED
+        for (uint32_t passed = 1; passed < symbol_advance(symbol); passed++)
+            zeros_ahead &= zeros_ahead - 1;
+        if (symbol_advance(symbol) == 0 || zeros_ahead == 0)
+            return false;
+        uint64_t up_to_place = zeros_ahead ^ (zeros_ahead - 1);
+        if (symbol_value_bits(symbol) > 0)
+            add_coefficient(reader, zeros_ahead & up_to_place, read_value(symbol, bits), known, values);
+        correct(reader, known_ahead & up_to_place, values);
+        known_ahead &= ~up_to_place;
+        zeros_ahead &= ~up_to_place;
+    }
+    correct(reader, known_ahead, values);
+    return true;
+}
+
+// The strands stage. It has no teams: one thread owns a strand, and checks every symbol of it.
+
+typedef union {
+    SymbolCode code;
+    uint32_t code_words[sizeof(SymbolCode) / sizeof(uint32_t)];
+} StrandShared;
+
+// A note says where a block's bits start, and whether a run of ends has reached it. 0 means that it has no
+// bits.
+DEVICE uint32_t note_of(const AcReader *reader) {
+    return (reader->stream.at + 1) * 2 + (reader->ends > 0);
+}
+
+DEVICE bool ends_in_last_byte(const BitStream *stream, const BareScan *scan) {
+    return (stream->at + 7) / 8 == scan->end;
+}
+
+DEVICE bool walk_ac_scan(StrandShared *shared, const JpegDecodeJob *job, uint32_t index, bool refines) {
+    const BareScan *scan = &job->scans[index];
+    uint32_t component = strand_of(scan) - 1, count = shown_blocks(&job->scan, component),
+             end = scan->end * 8;
+    const uint8_t *code = (const uint8_t *)code_of(job, index, component);
+    for (size_t k = 0; k < COUNT_OF(shared->code_words); k++)
+        shared->code_words[k] = load_settled_32(code + k * sizeof(uint32_t));
+    AcReader reader = open_ac(job, scan, &shared->code, scan->start * 8);
+    uint64_t *masks = job->known + first_block_of(&job->scan, component), coming = masks[0];
+    uint32_t *notes = notes_of(job, index);
+    for (uint32_t block = 0; block < count;) {
+        notes[block] = note_of(&reader);
+        uint64_t known = refines ? coming : masks[block], found = refines ? known : 0;
+        if (refines)
+            coming = masks[MIN(block + 1, count - 1)];
+        if (!(refines ? read_refinement(&reader, &found, NULL) : read_first(&reader, &found, NULL)) ||
+            reader.stream.at > end)
+            return false;
+        masks[block] = known | found;
+        // Only a refinement has bits for the blocks in a run of ends.
+        block += refines ? 1 : MAX(reader.ends, 1U);
+        reader.ends = refines ? reader.ends - (reader.ends > 0) : 0;
+    }
+    return ends_in_last_byte(&reader.stream, scan);
+}
+
+// What a DC scan has of one component.
+typedef struct {
+    const SymbolCode *code;
+    uint32_t *values;
+    uint32_t across, down; // its blocks in a unit; none if the scan lacks it
+    uint32_t columns, rows;
+    int32_t sum; // of its differences so far
+} DcPart;
+
+// A scan of one component takes its blocks one by one.
+DEVICE DcPart dc_part(const JpegDecodeJob *job, uint32_t index, uint32_t component) {
+    const Scan *frame = &job->scan;
+    const BareScan *scan = &job->scans[index];
+    bool is_alone = count_bits(scan->components) == 1;
+    DcPart part = {code_of(job, index, component),
+                   job->dc + first_block_of(frame, component),
+                   is_alone ? 1 : frame->components[component].across,
+                   !has_component(scan, component) ? 0
+                   : is_alone                      ? 1
+                                                   : frame->components[component].down,
+                   block_columns(frame, component),
+                   block_rows(frame, component),
+                   0};
+    return part;
+}
+
+DEVICE bool read_dc_part(BitStream *stream, DcPart *part, uint32_t x, uint32_t y, bool refines,
+                         uint32_t shift) {
+    enum { LARGEST_SUM = 1 << 20 }; // as on the CPU: hundreds of times what a picture can have
+    for (uint32_t row = y * part->down; row < (y + 1) * part->down; row++) {
+        for (uint32_t column = x * part->across; column < (x + 1) * part->across; column++) {
+            uint32_t bits = peek_stream(stream);
+            uint32_t symbol = refines ? symbol_of(1, 1, 0) : read_symbol(part->code, bits);
+            stream->at += symbol_bits(symbol);
+            part->sum = refines ? (int32_t)(bits >> 31) : part->sum + read_value(symbol, bits);
+            if (symbol_advance(symbol) == 0 || part->sum > LARGEST_SUM || part->sum < -LARGEST_SUM)
+                return false;
+            if (column < part->columns && row < part->rows) // an atomic is not waited for, as a load would be
+                team_or(&part->values[row * part->columns + column], (uint32_t)part->sum << shift);
+        }
+    }
+    return true;
+}
+
+DEVICE bool walk_dc_scan(const JpegDecodeJob *job, uint32_t index) {
+    const Scan *frame = &job->scan;
+    const BareScan *scan = &job->scans[index];
+    DcPart parts[SCAN_COMPONENTS] = {dc_part(job, index, 0), dc_part(job, index, 1), dc_part(job, index, 2)};
+    bool is_alone = count_bits(scan->components) == 1, refines = scan->refines;
+    uint32_t only = lowest_bit(scan->components), shift = scan->shift, end = scan->end * 8;
+    uint32_t across = is_alone ? block_columns(frame, only) : frame->units_across;
+    uint32_t down = is_alone ? block_rows(frame, only) : frame->unit_count / frame->units_across;
+    BitStream stream = open_stream(job->data, scan->start * 8);
+    for (uint32_t y = 0; y < down; y++) {
+        for (uint32_t x = 0; x < across; x++) {
+            UNROLLED
+            for (uint32_t component = 0; component < SCAN_COMPONENTS; component++)
+                if (!read_dc_part(&stream, &parts[component], x, y, refines, shift) || stream.at > end)
+                    return false;
+        }
+    }
+    return ends_in_last_byte(&stream, scan);
+}
+
+DEVICE bool walk_scan(StrandShared *shared, const JpegDecodeJob *job, uint32_t index) {
+    if (job->scans[index].first == 0)
+        return walk_dc_scan(job, index);
+    return job->scans[index].refines ? walk_ac_scan(shared, job, index, true)
+                                     : walk_ac_scan(shared, job, index, false);
+}
+
+DEVICE void run_strands(StrandShared *shared, JpegDecodeJob *job, uint32_t strand) {
+    for (uint32_t index = 0; index < job->scan.scan_count && !rejected_before(JPEG_STRANDS, job); index++) {
+        if (strand_of(&job->scans[index]) == strand && !walk_scan(shared, job, index)) {
+            reject_in(JPEG_STRANDS, job);
+            return;
+        }
+    }
+}
+
+// The replay stage. A team owns a strip: TEAM blocks of one component, row by row. It transforms them as the
+// samples stage does, or hands them to the lossless encoder.
+
+typedef struct {
+    Coefficients coefficients;
+} ReplayShared;
+
+DEVICE void replay_block(const JpegDecodeJob *job, uint32_t component, uint32_t block, int16_t *values) {
+    uint64_t known = 0;
+    UNROLLED
+    for (size_t place = 1; place < DCT_AREA; place++)
+        values[place * TEAM] = 0;
+    values[0] = (int16_t)job->dc[first_block_of(&job->scan, component) + block];
+    for (uint32_t index = 0; index < job->scan.scan_count; index++) {
+        const BareScan *scan = &job->scans[index];
+        uint32_t note = strand_of(scan) == component + 1 ? notes_of(job, index)[block] : 0;
+        if (note == 0)
+            continue;
+        AcReader reader = open_ac(job, scan, code_of(job, index, component), note / 2 - 1);
+        reader.ends = note % 2;
+        if (scan->refines)
+            read_refinement(&reader, &known, values);
+        else
+            read_first(&reader, &known, values);
+    }
+}
+
+DEVICE void run_replay(ReplayShared *shared, JpegDecodeJob *job, uint32_t strip) {
+    if (rejected_before(JPEG_REPLAY, job))
+        return;
+    const Scan *frame = &job->scan;
+    uint32_t component = 0;
+    for (; strip >= strip_count_of(frame, component); component++)
+        strip -= strip_count_of(frame, component);
+    uint32_t columns = block_columns(frame, component), count = shown_blocks(frame, component);
+    EACH_THREAD (thread) {
+        uint32_t block = strip * TEAM + thread;
+        if (block >= count)
+            continue;
+        int16_t *values = &shared->coefficients[0][thread];
+        replay_block(job, component, block, values);
+        BlockPlace place = {component, block % columns, block / columns};
+        if (frame->is_lossless) {
+            Coefficients *strips = (Coefficients *)(void *)job->gray.data;
+            for (size_t k = 0; k < DCT_AREA; k++)
+                strips[strip][k][thread] = values[k * TEAM];
+        } else if (!transform_block(job, place, (uint32_t)values[0], values)) {
+            reject_in(JPEG_REPLAY, job);
+        }
+    }
+}
