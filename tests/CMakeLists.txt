@@ -78,7 +78,7 @@ add_dependencies(test-faults cugray-faulty)
 
 if(CUGRAY_HAS_CUDA)
   # The same tests of the CUDA backend run on a real GPU, if there is one, and on the emulated one.
-  cugray_test_program(test-gpu gpu/backend.c gpu/png.c gpu/jpeg.c gpu/metadata.c gpu/engine.c gpu/kernels.c gpu/warm.c)
+  cugray_test_program(test-gpu gpu/archives.c gpu/backend.c gpu/png.c gpu/jpeg.c gpu/metadata.c gpu/engine.c gpu/kernels.c gpu/warm.c)
   target_link_libraries(test-gpu PRIVATE cugray_library)
   set_tests_properties(test-gpu PROPERTIES SKIP_REGULAR_EXPRESSION "no usable GPU")
 
@@ -90,7 +90,7 @@ if(CUGRAY_HAS_CUDA)
   cugray_test_program(test-emulated gpu/backend.c gpu/png.c gpu/jpeg.c gpu/metadata.c gpu/engine.c gpu/failures.c)
   target_link_libraries(test-emulated PRIVATE emulated_gpu)
   target_compile_definitions(test-emulated PRIVATE EMULATED)
-  target_sources(test-emulated PRIVATE gpu/advice.c gpu/kernels.c gpu/schedule.c gpu/warm.c gpu/warm_faults.c)
+  target_sources(test-emulated PRIVATE gpu/advice.c gpu/archives.c gpu/kernels.c gpu/schedule.c gpu/warm.c gpu/warm_faults.c)
   add_dependencies(test-emulated cugray-emulated)
 endif()
 

@@ -5,7 +5,8 @@ set -euo pipefail
 cugray=$(realpath "$1")/cugray-emulated
 sample=$(realpath "$(dirname "$0")/../samples/colour/balloons.png")
 work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+in_memory=$(mktemp -d -p /dev/shm)
+trap 'rm -rf "$work" "$in_memory"' EXIT
 cd "$work"
 export TSAN_OPTIONS=halt_on_error=1 CUGRAY_TIDY_EXIT=1 CUGRAY_KEEP_WARM=0
 
@@ -49,6 +50,15 @@ run --backend cpu -j4 -o cpu in
 run --backend cpu -j4 --compare in cpu
 run --backend cuda -j4 -o cuda in
 diff -r cpu cuda
+
+# Archives: one with a member that is too large to hold, from a pipe, and several at once. In memory, several workers
+# write one tar.
+cp large.ppm in/15.bin
+tar cf a.tar --sort=name in
+rm in/15.bin
+gzip <a.tar >b.tgz
+run --backend cpu -q -j4 -o "$in_memory" a.tar b.tgz
+zcat b.tgz | run --backend cuda -q -j4 - - | cmp - "$in_memory/a.tar"
 
 # Auto judges a batch by its headers. This one promises 35 to 50 ms of work, but its data is damaged from the first byte.
 # So a batch can look long, and yet be quick under the sanitizer, which makes real work forty times slower.

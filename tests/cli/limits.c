@@ -1,6 +1,7 @@
 // Small files that claim or hold a great deal, under a 1 GB address space and 5 seconds of processor time.
 // A sanitizer cannot start in so little, so those builds leave this file out.
 #include "support/shell.h"
+#include "support/tar_files.h"
 
 #include <zlib.h>
 
@@ -119,4 +120,30 @@ Test(limits, long_rows_take_turns) {
            "printf 'P5 16000000 1 255\\n' >a.pgm && truncate -s +16000000 a.pgm && cugray a.pgm a.png");
     link_eight_times("a.png", "in");
     expect(0, "", TIGHT "cugray -j8 -o out in");
+}
+
+// A slow picture comes first, and quick ones could pile up behind it. Then comes a member that is only
+// copied.
+Test(limits, a_gigabyte_of_tar_streams_in_little_memory) {
+    expect(0, "", "(printf 'P5 12000 9000 255\\n'; head -c 108000000 /dev/zero) | cugray - slow.png");
+    save("slow", tar_file("slow.png", load("slow.png")));
+    save("quick", tar_file("quick.txt", tar_zeros(500000)));
+    save("copied", tar_header("copied", '0', 600 << 20, ""));
+    const char *tar = "cat slow $(yes quick | head -900) copied; head -c $((600 * 1048576 + 1024)) /dev/zero";
+    cr_assert_str_eq(
+        expect(0, "", "set -o pipefail; (%s) | (ulimit -d 100000; cugray -j2 - -) | tar t | wc -l", tar).out,
+        "902\n");
+}
+
+Test(limits, many_members_take_little_memory_and_time) {
+    need_program("python3");
+    const char *tar = "python3 -c \"import sys, tarfile\n"
+                      "for k in range(100000):\n"
+                      "    member = tarfile.TarInfo(f'{k}.ppm'); member.size = 14\n"
+                      "    sys.stdout.buffer.write(member.tobuf() + b'P6 1 1 255 abc'.ljust(512, "
+                      "bytes(1)))\"; head -c 1024 /dev/zero";
+    cr_assert_str_eq(
+        expect(0, "", "set -o pipefail; (%s) | (ulimit -d 60000 -t 30; cugray -j2 - -) | tar t | wc -l", tar)
+            .out,
+        "100000\n");
 }

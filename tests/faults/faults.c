@@ -261,3 +261,26 @@ Test(faults, runs_in_place_may_overlap) {
         save(text("d/%d.png", k), png_plain((uint64_t)k));
     expect(0, "", "cugray -o whole d && seq 3 | xargs -P3 -I{} cugray -f -j2 -o d d && diff -r whole d");
 }
+
+// A member may fail alone, but whatever is written is a whole archive. No allocation is failed, since the
+// dynamic loader and libarchive may end the process then.
+Test(faults, each_read_and_write_of_an_archive) {
+    static const char *const operations[] = {"read", "write"};
+    expect(0, "", "seq 9 >in/a.txt; tar cf in.tar in/a.txt in/sub in/e.ppm; gzip -k in.tar");
+    for (size_t k = 0; k < 2 * COUNT_OF(operations); k++) {
+        const char *input = k % 2 ? "in.tar" : "in.tar.gz",
+                   *command = text("rm -f o; cugray-faulty -j1 %s o", input);
+        expect(0, "", "cugray -f %s whole", input);
+        Result result;
+        int failures = 0;
+        for (int at = 1; run_faulty(operations[k / 2], at, command, &result);
+             at++, failures += result.status) {
+            bool is_whole = result.status == 0 && span_equal(load("o"), load("whole"));
+            bool is_told = result.status == 1 && !strstr(result.err, "Sanitizer") &&
+                           (!load("o").data || (strstr(result.err, ":in/") && sh("tar tf o").status == 0));
+            cr_assert(is_whole || is_told, "%s %d of %s gave exit %d: %.2000s", operations[k / 2], at, input,
+                      result.status, result.err);
+        }
+        cr_assert_gt(failures, 0);
+    }
+}

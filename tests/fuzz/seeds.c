@@ -3,7 +3,9 @@
 #include "formats/files.h"
 #include "fuzz/fuzz.h"
 #include "support/profiles.h"
+#include "support/tar_files.h"
 
+#include <isa-l/crc.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -115,6 +117,41 @@ static void save_format_seeds(void) {
     save("formats", bmp_make((BmpStyle){rgba, .header_bytes = 124}));
 }
 
+static Span gzip_of(Span bytes) {
+    Span stream = zlib_pack(bytes);
+    uint32_t trailer[] = {crc32_gzip_refl(0, bytes.data, bytes.size), (uint32_t)bytes.size};
+    return span_join(
+        span_splice((Span){stream.data, stream.size - 4}, 0, 2, BYTES("\x1F\x8B\x08\0\0\0\0\0\0\3")),
+        (Span){(const uint8_t *)trailer, sizeof trailer});
+}
+
+// One stored member, a.ppm, and a comment.
+static Span zip_of_pixel(void) {
+    Span pixel = BYTES("P6 1 1 255\nabc");
+    uint32_t numbers[] = {crc32_gzip_refl(0, pixel.data, pixel.size), 14, 14, 5};
+    Span fields =
+        span_join(BYTES("\x0A\0\0\0\0\0\0\0\x21\x50"), (Span){(const uint8_t *)numbers, sizeof numbers});
+    Span member = span_join(span_join(span_join(BYTES("PK\3\4"), fields), BYTES("a.ppm")), pixel);
+    Span listed =
+        span_join(span_join(span_join(BYTES("PK\1\2\x1E\3"), fields), tar_zeros(14)), BYTES("a.ppm"));
+    return span_join(span_join(member, listed), BYTES("PK\5\6\0\0\0\0\1\0\1\0\x33\0\0\0\x31\0\0\0\2\0hi"));
+}
+
+static void save_archive_seeds(void) {
+    Span pixel = BYTES("P6 1 1 255\nabc");
+    const Span tars[] = {
+        TAR(tar_file("a.ppm", pixel), tar_file("./a.pgm", pixel), tar_file("a.txt", BYTES("label"))),
+        TAR(tar_header("d/", '5', 0, ""), tar_file("b.gif", BYTES("<html>")), tar_file("c.png", BYTES("")),
+            tar_header("h.gif", '1', 0, "b.gif"), tar_header("d/s.ppm", '2', 0, "../a.ppm")),
+        TAR(tar_header("x", 'x', 32, ""), BYTES("19 path=\xC3\xA9/abc.ppm\n13 mtime=1.5\n"), tar_zeros(480),
+            tar_file("e", pixel))};
+    for (size_t k = 0; k < COUNT_OF(tars); k++) {
+        save("archive", tars[k]);
+        save("archive", gzip_of(tars[k]));
+    }
+    save("archive", zip_of_pixel());
+}
+
 int main(int argc, char **argv) {
     static const char *const frames[] = {
         "P1 2 2 1001",  "P2\n# note\n2 1 7\n3 7\n",       "P3 1 1 300 1 2 300",
@@ -127,6 +164,7 @@ int main(int argc, char **argv) {
     save_metadata_seeds();
     save_resident_seeds();
     save_format_seeds();
+    save_archive_seeds();
     for (int orientation = 1; orientation <= 8; orientation++)
         save("exif", exif_make(orientation, orientation % 3 == 0));
     for (size_t k = 0; k < COUNT_OF(frames); k++)

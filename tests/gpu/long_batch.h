@@ -36,10 +36,11 @@ static inline void tally_file(void *context, const char *input, const char *outp
     *(report->on_gpu ? &tally->on_gpu : &tally->on_cpu) += report->error.status == STATUS_OK;
 }
 
-// Converts the long batch in this process, and checks that the outputs are the CPU's. CUDA is started
+typedef void OnFile(void *tally, const char *input, const char *output, const Report *report);
+
+// Converts a long batch in this process, and checks that the outputs are the CPU's. CUDA is started
 // beforehand, so no clock decides whether the GPU gets files.
-static inline Tally convert_under_auto(void (*on_file)(void *tally, const char *, const char *,
-                                                       const Report *)) {
+static inline Tally convert_input_under_auto(const char *input, OnFile *on_file) {
     Options options = default_options();
     options.backend = BACKEND_AUTO;
     Plan plan = {.rules = {.folder = "both", .shards = 1}};
@@ -53,7 +54,7 @@ static inline Tally convert_under_auto(void (*on_file)(void *tally, const char *
                        .context = &tally};
     BatchSummary summary;
     Error error = {0};
-    cr_assert(gpu_wait(batch.gpu, &error) && plan_add_argument(&plan, "in", true, &error) &&
+    cr_assert(gpu_wait(batch.gpu, &error) && plan_add_argument(&plan, input, true, &error) &&
                   plan_finish(&plan, &error) && file_batch_run(&batch, &summary, &error),
               "%s", error.message);
     cr_assert_eq(summary.rejected, 0);
@@ -62,4 +63,8 @@ static inline Tally convert_under_auto(void (*on_file)(void *tally, const char *
     plan_free(&plan);
     gpu_destroy(batch.gpu);
     return tally;
+}
+
+static inline Tally convert_under_auto(OnFile *on_file) {
+    return convert_input_under_auto("in", on_file);
 }

@@ -136,3 +136,28 @@ Test(schedule, few_files_are_looked_at_where_that_means_reading_much) {
     cr_assert(count_looks(png, 16) == 4 && count_looks(png, 1000) == 48);
     cr_assert(count_looks(jpeg, 16) == 1 && count_looks(jpeg, 1000) == 4);
 }
+
+// As a pipe is guessed.
+static size_t as_many_again(void *seen) {
+    return *(size_t *)seen;
+}
+
+Test(schedule, a_stream_starts_the_gpu_once_the_work_seen_would_have_paid_for_it) {
+    enum { MOST = 20000 };
+    make_queue(photograph(768, 512), 4, 16);
+    while (batch.count < MOST && !forecast_batch(&queue).favours_gpu)
+        batch.count += batch.count / 30 + 1;
+    size_t break_even = batch.count, seen = 0;
+    batch.count = 0;
+    batch.stream = &(Stream){.jobs_left = as_many_again, .context = &seen};
+    StreamWatch watch = {0};
+    Forecast forecast;
+    Job *job = open_job(NULL, 0);
+    while (++seen < MOST && !forecast_stream(&watch, &queue, job, &forecast))
+        continue;
+    cr_assert(break_even < MOST && seen > break_even * 9 / 10 && seen < break_even * 11 / 10 + 20, "%zu, %zu",
+              seen, break_even);
+    for (int k = 0; k < 100; k++)
+        cr_assert_not(forecast_stream(&watch, &queue, job, &forecast), "only one worker may start it");
+    close_job(NULL, job, NULL);
+}
