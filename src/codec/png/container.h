@@ -1,9 +1,15 @@
-// Writes the chunks around a PNG's picture data.
+// Makes chunks, and writes those around a PNG's picture data.
 #pragma once
 
-#include "codec/png/chunks.h"
-#include "codec/png/seal.h"
+#include "base/buffer.h"
+#include "base/picture.h"
+#include "codec/metadata.h"
+#include "codec/png/format.h"
 #include "io/sink.h"
+
+// Puts length, type and CRC around the `size` bytes at chunk + CHUNK_HEAD_BYTES. Returns the whole length.
+size_t png_seal_chunk(uint8_t *chunk, const char *type, size_t size);
+bool png_append_chunk(Buffer *file, const char *type, const void *body, size_t size, Error *error);
 
 enum { PNG_BARE_HEAD_BYTES = 33 };
 

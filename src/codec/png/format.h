@@ -1,8 +1,40 @@
-// What host and device both need of PNG: a chunk's layout, the row filters, and the strip encoder's rules.
+// The PNG format, for host and device alike: its header and chunks, its row filters, and the strip encoder's
+// rules.
 #pragma once
 
 #include "base/shared.h"
 #include "deflate/block_code.h"
+
+#define PNG_SIGNATURE "\x89PNG\r\n\x1A\n"
+#define PNG_XMP_KEYWORD "XML:com.adobe.xmp"
+enum { PNG_SIGNATURE_BYTES = 8 };
+
+typedef enum { PNG_GRAY = 0, PNG_RGB = 2, PNG_PALETTE = 3, PNG_GRAY_ALPHA = 4, PNG_RGBA = 6 } PngColourType;
+
+typedef enum {
+    PNG_ENDS_WELL,
+    PNG_ENDS_EARLY,      // the file ends before IEND does
+    PNG_ENDS_IN_RUBBISH, // what stands at `end` is no chunk
+    PNG_ENDS_BAD_CRC,    // of IEND
+} PngEnding;
+
+typedef struct {
+    uint32_t width, height;
+    uint32_t depth;
+    PngColourType colour_type;
+    bool interlaced;
+    bool animated;
+    bool has_layers; // as Fireworks saves its documents
+    bool has_palette;
+    bool has_transparency;   // a tRNS chunk: alpha in `palette`, or `key`
+    uint8_t palette[256][4]; // RGBA; entries that the file lacks are opaque black, as viewers show them
+    uint32_t key[3];
+    uint64_t data_at;    // the first IDAT chunk
+    uint64_t data_end;   // just past the last, or the end of a file that is cut short in its CRC
+    uint64_t data_bytes; // in all IDAT chunks
+    PngEnding ending;
+    uint64_t end; // just past the last whole chunk
+} PngInfo;
 
 // What surrounds a chunk's body: its length and type before it, and its CRC after.
 

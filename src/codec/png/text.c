@@ -1,7 +1,7 @@
 #include "codec/png/text.h"
 
 #include "codec/photoshop.h"
-#include "codec/png/seal.h"
+#include "codec/png/container.h"
 
 #include <stdio.h>
 #include <strings.h>

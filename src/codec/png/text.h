@@ -3,8 +3,6 @@
 
 #include "codec/metadata.h"
 
-#define PNG_XMP_KEYWORD "XML:com.adobe.xmp"
-
 // For one file; start with all zeros.
 typedef struct {
     bool gave_exif; // which gives way to an eXIf chunk
