@@ -236,6 +236,8 @@ bool pnm_reader_open(const ReaderSetup *setup, Reader **reader, Error *error) {
     return pnm_starts(pnm->ahead) ? read_header(pnm, error) : FAIL(error, "not a PNM picture");
 }
 
+// Writing.
+
 typedef struct {
     Writer base;
     Sink *sink;
@@ -286,6 +288,8 @@ bool pgm_writer_open(const WriterSetup *setup, Writer **writer, Error *error) {
     pgm->sink = setup->sink;
     return pgm_write_head(setup->sink, &setup->shape, error);
 }
+
+// The codec.
 
 static bool says_colour(Source *source, bool *colour, Error *error) {
     uint8_t magic[2];

@@ -44,7 +44,7 @@ SHARED uint64_t run_mask(uint64_t before, uint64_t repeats, uint64_t after) {
 // The length of the run that starts at byte `start`.
 SHARED uint32_t run_length(const uint64_t *runs, uint32_t start) {
     uint32_t word = start / 64;
-    uint64_t outside = ~runs[word] >> start % 64 << start % 64;
+    uint64_t outside = ~runs[word] >> start % 64 << start % 64; // without the bits before `start`
     while (outside == 0)
         outside = ~runs[++word];
     return word * 64 + lowest_bit(outside) - start;

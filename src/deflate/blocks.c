@@ -38,7 +38,10 @@ ALWAYS_INLINE void copy_stride(uint8_t *to, const uint8_t *from) {
     memcpy(to, bytes, STRIDE);
 }
 
+// A match that is longer than its distance repeats its own start, so a copy may not read what it has yet to
+// write.
 static void copy_long_match(uint8_t *to, size_t length, size_t distance) {
+    assert(distance > 0);
     const uint8_t *from = to - distance;
     if (distance == 1) {
         memset(to, *from, length);
@@ -56,10 +59,14 @@ static void copy_long_match(uint8_t *to, size_t length, size_t distance) {
 }
 
 uint8_t *sequences_expand(Sequences *sequences, const uint8_t *history, uint8_t *to, const uint8_t *limit) {
+    assert(history <= to);
     const uint8_t *literals = sequences->literals.data, *list = sequences->list.data;
     size_t literal = sequences->literals_done, next = sequences->list_done;
     for (size_t end = sequences->list.size; next < end && to < limit; next += sizeof(Sequence)) {
         Sequence sequence = *(const Sequence *)(const void *)(list + next);
+        assert(literal + sequence.literals <= sequences->literals.size &&
+               sequence.literals + sequence.length + COPY_SLACK <= EXPANSION_SLACK);
+        // Most runs and matches are short, and a copy of a fixed size takes no branch.
         memcpy(to, literals + literal, COPY_SLACK);
         if (sequence.literals > COPY_SLACK)
             memcpy(to, literals + literal, sequence.literals);
@@ -77,6 +84,8 @@ uint8_t *sequences_expand(Sequences *sequences, const uint8_t *history, uint8_t 
     sequences->list_done = next;
     return to;
 }
+
+// Symbols into sequences.
 
 // A literal takes at least one bit, and a match two.
 enum { MOST_LITERALS = 8 * (STRETCH_BYTES + STRETCH_REACH_BYTES), MOST_MATCHES = MOST_LITERALS / 2 };
@@ -153,7 +162,8 @@ ALWAYS_INLINE bool take_phrases(const BlockCodes *codes, const uint8_t *data, Cu
 #pragma GCC unroll 3
     for (int k = 0; k < 3; k++) {
         Phrase phrase = codes->phrases[low_bits(bits, PHRASE_BITS)];
-        bits >>= phrase % 64;
+        bits >>= phrase %
+                 64; // its count of bits, or 0 for NEEDS_SEARCH; the shift instruction masks that for free
         if (phrase & (PHRASE_IS_MATCH | NEEDS_SEARCH))
             return take_other(codes, data, cursor, phrase, bits);
         take_literals(cursor, phrase);
@@ -169,6 +179,7 @@ ALWAYS_INLINE bool decode_stretch(const BlockCodes *codes, const uint8_t *data, 
     uint8_t *literals = sequences->literals.data + sequences->literals.size;
     Cursor cursor = {*at, literals, literals,
                      (Sequence *)(void *)(sequences->list.data + sequences->list.size)};
+    // Whole phrases could overshoot `end` by several symbols, so the last few bits go a symbol at a time.
     if (*at + MOST_BITS_BEFORE_LAST_SYMBOL < end) {
         end = MIN(end - MOST_BITS_BEFORE_LAST_SYMBOL, *at + 8ULL * STRETCH_BYTES);
         while (cursor.at < end && take_phrases(codes, data, &cursor))
@@ -178,6 +189,8 @@ ALWAYS_INLINE bool decode_stretch(const BlockCodes *codes, const uint8_t *data, 
             continue;
     }
     end_sequence(&cursor, 0, 0);
+    assert(cursor.literal - literals <= MOST_LITERALS &&
+           (uint8_t *)cursor.next <= sequences->list.data + sequences->list.capacity);
     sequences->literals.size += (size_t)(cursor.literal - literals);
     sequences->list.size = (size_t)((uint8_t *)cursor.next - sequences->list.data);
     *at = cursor.at;
@@ -193,6 +206,8 @@ CPU_TARGET_AVX2 bool decode_stretch_bmi2(const BlockCodes *codes, const uint8_t 
                                          uint64_t end, Sequences *sequences) {
     return decode_stretch(codes, data, at, end, sequences);
 }
+
+// Blocks.
 
 _Static_assert(sizeof(uint32_t[HEADER_REACH_WORDS]) <= BLOCKS_REACH_BYTES,
                "a header can be read at any place");
@@ -265,15 +280,19 @@ bool blocks_decode(BlockDecoder *decoder, Span data, uint64_t limit, Sequences *
     assert(limit + 8ULL * BLOCKS_REACH_BYTES <= 8 * data.size);
     enum { SPARE_BLOCKS = 16, LEAST_BITS_PER_BLOCK = 8 * 2 * STRETCH_BYTES };
     size_t coded_blocks = 0, most_blocks = SPARE_BLOCKS + limit / LEAST_BITS_PER_BLOCK;
-    bool sound = true;
-    while (sound && decoder->at < limit && decoder->phase != AFTER_LAST_BLOCK) {
-        if (decoder->phase == BETWEEN_BLOCKS)
-            sound = begin_block(decoder, data.data) &&
-                    (coded_blocks += decoder->phase == IN_CODED_BLOCK) <= most_blocks;
-        else if (decoder->phase == IN_STORED_BLOCK)
+    while (decoder->at < limit && decoder->phase != AFTER_LAST_BLOCK) {
+        bool sound;
+        if (decoder->phase == BETWEEN_BLOCKS) {
+            sound = begin_block(decoder, data.data);
+            coded_blocks += decoder->phase == IN_CODED_BLOCK;
+        } else if (decoder->phase == IN_STORED_BLOCK) {
             sound = go_on_stored(decoder, data.data, sequences);
-        else
+        } else {
             sound = go_on_coded(decoder, data, sequences);
+        }
+        if (!sound || coded_blocks > most_blocks)
+            return false;
+        assert(decoder->at <= 8 * data.size);
     }
-    return sound;
+    return true;
 }

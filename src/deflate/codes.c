@@ -54,6 +54,7 @@ static void list_clear(PhraseList *list) {
 }
 
 static void list_add(PhraseList *list, uint32_t length, uint32_t bits, Phrase phrase) {
+    assert(length <= PHRASE_BITS && list->ends[length] < 2U << length);
     list->bits[list->ends[length]] = (uint16_t)bits;
     list->phrases[list->ends[length]++] = phrase;
 }
@@ -80,7 +81,8 @@ typedef struct {
     PhraseList open;              // phrases of fewer than three literals, which can go on
 } PhraseLists;
 
-// Enters the phrases of `total` bits that add one symbol to an open phrase.
+// Enters the phrases of `total` bits that add one symbol to an open phrase. A phrase's fields are counters,
+// so adding `more` lengthens it, and its literals fill up from the lowest byte.
 static void extend_phrase(PhraseLists *lists, uint32_t open, uint32_t total, Phrase *table) {
     Phrase start = lists->open.phrases[open];
     uint32_t before = (uint16_t)start, count = (uint16_t)(start >> PHRASE_COUNT_AT), more = total - before;
@@ -109,7 +111,7 @@ static void build_phrases(const CanonicalCode *code, Phrase *table) {
         memcpy(table + (1 << (total - 1)), table, sizeof *table << (total - 1));
         for (uint32_t before = 0; before < total; before++) {
             uint32_t more = total - before;
-            if (lists.literals.ends[more] + lists.lengths.ends[more] == 2U << more)
+            if (lists.literals.ends[more] + lists.lengths.ends[more] == 2U << more) // both are empty
                 continue;
             for (uint32_t open = 1U << before; open < lists.open.ends[before]; open++)
                 extend_phrase(&lists, open, total, table);

@@ -56,11 +56,12 @@ typedef struct {
 
 // At most 56 bits.
 ALWAYS_INLINE void put_bits(BitWriter *writer, uint64_t bits, uint64_t length) {
+    assert(length <= 56 && bits >> length == 0);
     writer->pending |= bits << writer->count;
     writer->count += length;
     store_le64(writer->at, writer->pending);
     writer->at += writer->count / 8;
-    writer->pending >>= writer->count & 56;
+    writer->pending >>= writer->count & 56; // the whole bytes
     writer->count %= 8;
 }
 
@@ -107,6 +108,7 @@ ALWAYS_INLINE void write_coded(const Block *block, const BlockCode *code, bool l
             put_word(&writer, match_word(code->words, next_match(left)));
     }
     put_word(&writer, code->words[END_OF_BLOCK]);
+    // The head of the empty stored block that follows, or in the last block mere padding.
     put_bits(&writer, 0, 3);
     if (!last)
         store_be32(out + code->bytes - SYNC_BYTES, 0x0000FFFF);

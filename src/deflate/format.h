@@ -49,6 +49,8 @@ SHARED uint32_t repeat_base(uint32_t symbol) {
     return symbol == REPEAT_MANY_ZEROS ? 11 : 3;
 }
 
+// RFC 1951's tables, as formulas. After the first eight, lengths come in groups of four symbols, and each
+// group has one extra bit more. The last symbol stands alone, for MAX_MATCH.
 SHARED uint32_t length_extra_bits(uint32_t symbol) {
     uint32_t index = symbol - FIRST_LENGTH_SYMBOL;
     return index < 8 || index == 28 ? 0 : index / 4 - 1;
@@ -66,6 +68,7 @@ SHARED uint32_t length_symbol(uint32_t length) {
     return FIRST_LENGTH_SYMBOL + (length == MAX_MATCH ? 28 : 4 * extra_bits + (above >> extra_bits));
 }
 
+// Distances do the same in pairs, after the first four.
 SHARED uint32_t distance_extra_bits(uint32_t symbol) {
     return symbol < 4 ? 0 : symbol / 2 - 1;
 }
@@ -85,7 +88,9 @@ SHARED bool zlib_header_is_valid(uint32_t first, uint32_t second) {
 
 enum { ADLER_MODULUS = 65521, ADLER_OF_NOTHING = 1 };
 
-// The sum of two parts in a row, the second of which has `second_size` bytes.
+// The sum of two parts in a row, the second of which has `second_size` bytes. The low half is 1 plus all
+// bytes, and the high half adds up the low one after each byte. So the first part's bytes count once more in
+// the low half, and once for each byte of the second part in the high one.
 SHARED uint32_t adler_join(uint32_t first, uint32_t second, uint64_t second_size) {
     uint64_t carried = (first & 0xFFFF) + ADLER_MODULUS - 1;
     uint64_t low = carried + (second & 0xFFFF);

@@ -32,6 +32,7 @@ SHARED uint32_t sort_used_symbols(const uint32_t *counts, uint32_t symbols, uint
     for (uint32_t symbol = 0; symbol < symbols; symbol++)
         if (counts[symbol] > 0)
             leaves[used++] = counts[symbol] << SYMBOL_BITS | symbol;
+    // Shell's sort, with gaps of 121, 40, 13, 4 and 1: a GPU has no qsort.
     for (uint32_t gap = 121; gap > 0; gap /= 3) {
         for (uint32_t k = gap; k < used; k++) {
             uint32_t leaf = leaves[k], at = k;

@@ -92,6 +92,7 @@ ALWAYS_INLINE __m512i look_up(const void *table, __m512i nodes) {
     return _mm512_permutexvar_epi16(nodes, _mm512_load_si512(table));
 }
 
+// The affine transform reverses the bits of each byte, and the rotation swaps the bytes.
 ALWAYS_INLINE __m512i reverse_words(__m512i words) {
     __m512i bytes = _mm512_gf2p8affine_epi64_epi8(words, _mm512_set1_epi64((long long)0x8040201008040201), 0);
     return _mm512_shldi_epi16(bytes, bytes, 8);
@@ -140,6 +141,8 @@ ALWAYS_INLINE void begin_burst(Burst *burst, const uint8_t *data, const Places *
         _mm512_min_epu16(_mm512_sub_epi16(splat(16 * WINDOW_WORDS), places->bit), places->bits_left);
 }
 
+// A bound less the pattern is negative just if the pattern is past it, and the double shift appends that sign
+// to the node.
 ALWAYS_INLINE __m512i search_length(const LaneTables *tables, const Burst *burst) {
     __m512i pattern = _mm512_srli_epi16(burst->window[0], 1), node = burst->code;
     for (size_t level = 0; level < SEARCH_LEVELS; level++)
@@ -305,6 +308,7 @@ static size_t sort_tokens(const LaneTables *tables, const Token *tokens, size_t 
         __m512i low = _mm512_permutex2var_epi8(first, even, second),
                 high = _mm512_permutex2var_epi8(first, odd, second);
         uint64_t is_literal = _mm512_cmpeq_epi8_mask(high, _mm512_set1_epi8(TOKEN_LITERAL >> 8));
+        // Only a distance has its top bit set, and its length is the token before it.
         uint64_t is_length = _mm512_movepi8_mask(high) >> 1, in_match = is_length | is_length << 1;
 
         __m512i places =
@@ -342,6 +346,7 @@ static void list_matches(const Matches *matches, Sequence *list) {
 }
 
 static bool append_lane(const LaneTables *tables, const Token *tokens, size_t count, Sequences *sequences) {
+    assert(count <= MAX_LANE_TOKENS);
     if (!sequences_reserve(sequences, count + VECTOR_BYTES, count / 2 + VECTOR_BYTES / sizeof(Sequence)))
         return false;
     Matches matches;
@@ -370,6 +375,7 @@ static bool join_lanes(const BlockCodes *codes, const LaneTables *tables, const 
             continue;
         if (!append_lane(tables, lanes->tokens[lane], lanes->token_count, sequences))
             return false;
+        assert(lanes->ends[lane] >= *at);
         *at = lanes->ends[lane];
     }
     return true;

@@ -87,6 +87,8 @@ static size_t handover_take(Handover *handover, uint8_t *into, size_t size) {
     return done;
 }
 
+// The pieces.
+
 enum {
     OVERLAP_BYTES = BLOCKS_REACH_BYTES + 64, // of the next piece, into which a decoder may stray
     OUTPUT_PER_PIECE = 4,                    // more than this many times its size goes out in several runs
@@ -206,12 +208,15 @@ static bool link_piece(void *context, int worker, size_t item, Error *error) {
             !blocks_decode(decoder, decodable(inflater, piece), end, &piece->linked))
             return give_up(error);
     }
+    if (had_ended) // the pieces that are left hold only what follows the stream
+        return true;
     if (decoder->phase == AFTER_LAST_BLOCK)
-        return had_ended || take_trailer(inflater, piece, item) || give_up(error);
+        return take_trailer(inflater, piece, item) || give_up(error);
     // What it has decoded from the zeros after the stream's end is not the picture.
     if (8 * item * inflater->piece_bytes + decoder->at >= 8 * inflater->stream_bytes)
         return give_up(error);
-    decoder->at -= end;
+    assert(decoder->at >= end);
+    decoder->at -= end; // it now counts from the next piece
     return true;
 }
 
@@ -229,7 +234,9 @@ static bool expand_piece(void *context, int worker, size_t item, Error *error) {
         const uint8_t *history =
             memcpy(start - inflater->window_bytes, inflater->window, inflater->window_bytes);
         uint8_t *end = sequences_expand(&piece->linked, history, start, start + room);
-        if (!end || !(end = sequences_expand(&piece->guessed, history, end, start + room)))
+        if (end)
+            end = sequences_expand(&piece->guessed, history, end, start + room);
+        if (!end)
             return give_up(error);
         inflater->window_bytes = MIN((size_t)(end - history), WINDOW_BYTES);
         memcpy(inflater->window, end - inflater->window_bytes, inflater->window_bytes);

@@ -2,6 +2,7 @@
 #include "deflate/format.h"
 #include "deflate/inflater.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum { RUN_BYTES = 64 << 10 }; // of output at a time
@@ -18,7 +19,9 @@ typedef struct {
     uint8_t input[]; // two pieces, so that the decoder can finish a stretch; then zeros
 } SerialInflater;
 
+// Drops the input that has been decoded, and tops up the rest.
 static bool refill(SerialInflater *inflater) {
+    assert(inflater->decoder.at <= 8 * inflater->held && inflater->held <= 2 * inflater->piece_bytes);
     size_t used = inflater->decoder.at / 8, kept = inflater->held - used;
     size_t more = MIN(2 * inflater->piece_bytes - kept, inflater->data.left);
     memmove(inflater->input, inflater->input + used, kept);
@@ -85,6 +88,7 @@ static void release(OwnInflater *base) {
 }
 
 OwnInflater *serial_inflater_open(ZlibInput data, InflateLoops loops, size_t piece_bytes) {
+    assert(piece_bytes > BLOCKS_REACH_BYTES);
     SerialInflater *inflater = malloc(sizeof *inflater + 2 * piece_bytes + BLOCKS_REACH_BYTES);
     if (!inflater)
         return NULL;

@@ -1,6 +1,9 @@
 #include "codec/jpeg/bits.h"
 
+#include <assert.h>
+
 static uint8_t unstuff(Span *rest, Buffer *data, bool *has_inner_fill) {
+    assert(data->size + rest->size + SCAN_PADDING <= data->capacity);
     const uint8_t *from = rest->data, *end = from + rest->size;
     uint8_t *to = data->data + data->size, marker = 0;
     while (marker == 0 && from < end) {
@@ -8,7 +11,10 @@ static uint8_t unstuff(Span *rest, Buffer *data, bool *has_inner_fill) {
         to = mempcpy(to, from, (size_t)((found ? found : end) - from));
         for (from = found ? found : end; from < end && *from == 0xFF;)
             from++;
-        if (from < end && (marker = *from++) == 0) {
+        if (from == end)
+            break;
+        marker = *from++;
+        if (marker == 0) { // a stuffed zero, so the FF was data
             *to++ = 0xFF;
             *has_inner_fill |= from - found > 2;
         }
@@ -35,7 +41,7 @@ bool symbol_table_build(const JHUFF_TBL *source, SymbolTable *table) {
     uint32_t code = 0, index = 0;
     for (uint32_t length = 1; length <= 16; length++, code <<= 1) {
         uint32_t count = source->bits[length];
-        if (index + count > 256 || code + count >= 1U << length)
+        if (index + count > 256 || code + count >= 1U << length) // no word may be all ones
             return false;
         table->first_value[length] = (int32_t)index - (int32_t)code;
         for (uint32_t k = 0; length <= LOOKUP_BITS && k < count << (LOOKUP_BITS - length); k++)

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 #include <jpeglib.h>
@@ -70,8 +71,9 @@ ALWAYS_INLINE uint32_t read_symbol(BitReader *reader, const SymbolTable *table) 
     return SYMBOL_INVALID;
 }
 
-// From 0 to 32 bits.
+// From 0 to 32 bits. The shift is in two parts because one by 64, for no bits, is undefined.
 ALWAYS_INLINE uint32_t read_bits(BitReader *reader, uint32_t count) {
+    assert(count <= 32);
     uint32_t bits = (uint32_t)(reader->window >> 1 >> (63 - count));
     consume(reader, count);
     return bits;
@@ -79,7 +81,7 @@ ALWAYS_INLINE uint32_t read_bits(BitReader *reader, uint32_t count) {
 
 // Of up to 15 bits. A leading 0 bit marks a negative value, which is stored as its one's complement.
 ALWAYS_INLINE int32_t read_signed(BitReader *reader, uint32_t size) {
-    int32_t negative = (int32_t)(reader->window >> 63) - 1;
+    int32_t negative = (int32_t)(reader->window >> 63) - 1; // all ones, or 0
     return (int32_t)read_bits(reader, size) - (negative & ((1 << size) - 1));
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/cpu.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum { ENDS_BLOCK = 128, NOT_IN_TABLE = 255, LAST_PLACE = DCTSIZE2 - 1 };
@@ -13,6 +14,8 @@ static AcEntry entry_for(const SymbolTable *table, uint32_t pattern) {
         return (AcEntry){(uint8_t)length, ENDS_BLOCK, 0};
     if (length == 0 || length == LOOKUP_BITS || !is_coefficient(symbol))
         return (AcEntry){0, NOT_IN_TABLE, 0};
+    // Read as one number, the word and the value's bits are `word << size` plus those bits. The base takes
+    // the word off again, and from a negative value's bits also the 2^size - 1 by which they are too high.
     uint32_t word = pattern >> (LOOKUP_BITS - length), positive = pattern >> (LOOKUP_BITS - length - 1) & 1;
     return (AcEntry){(uint8_t)(length + size), (uint8_t)((symbol >> 4) + 1),
                      (uint16_t)((positive ? 0 : 1 - (1U << size)) - (word << size))};
@@ -21,6 +24,7 @@ static AcEntry entry_for(const SymbolTable *table, uint32_t pattern) {
 void ac_lookup_build(const SymbolTable *table, AcLookup *lookup) {
     for (uint32_t pattern = 0; pattern < COUNT_OF(lookup->of);) {
         uint32_t length = table->symbols[pattern] & 0xFF;
+        // Patterns that share a word and the sign after it share an entry.
         uint32_t end = pattern + (length > 0 && length < LOOKUP_BITS ? 1U << (LOOKUP_BITS - length - 1) : 1);
         for (AcEntry entry = entry_for(table, pattern); pattern < end; pattern++)
             lookup->of[pattern] = entry;
@@ -32,6 +36,7 @@ ALWAYS_INLINE bool take_entry(BitReader *reader, const AcLookup *lookup, const A
                               uint32_t *place, JCOEF *block) {
     if (*place + (*entry)->advance >= LAST_PLACE)
         return false;
+    assert((*entry)->bits > 0);
     uint32_t bits = (*entry)->bits;
     *place += (*entry)->advance;
     block[BY_ROWS[*place]] = (JCOEF)((reader->window >> (64 - bits)) + (*entry)->base);

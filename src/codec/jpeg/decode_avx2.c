@@ -2,6 +2,7 @@
 // line of 16-bit values of each.
 #include "codec/jpeg/decode.h"
 
+#include <assert.h>
 #include <immintrin.h>
 
 // The lines of two frequencies, interleaved for the multiply-add instruction; of four columns.
@@ -72,6 +73,7 @@ ALWAYS_INLINE void store_rows(const __m256i *lines, uint8_t *samples, size_t str
 
 bool inverse_dct_avx2(JBLOCK *blocks, size_t count, const UINT16 *quantisers, uint8_t *samples,
                       size_t stride) {
+    assert(count % 2 == 0);
     UINT16 largest[DCTSIZE2]; // that may be scaled
     for (size_t k = 0; k < DCTSIZE2; k++)
         largest[k] = quantisers[k] ? (UINT16)((float)IDCT_MAX_INPUT / (float)quantisers[k]) : UINT16_MAX;
@@ -91,6 +93,8 @@ bool inverse_dct_avx2(JBLOCK *blocks, size_t count, const UINT16 *quantisers, ui
         store_rows(lines, samples + block * DCTSIZE, stride);
     }
     memset(blocks, 0, count * sizeof *blocks);
+    // The limits are one less than a power of two, so the union of the magnitudes' bits passes one only if a
+    // magnitude does.
     return _mm256_testz_si256(excess, excess) &&
            _mm256_testc_si256(_mm256_set1_epi16(IDCT_MAX_MIDDLE), middle) &&
            _mm256_testc_si256(_mm256_set1_epi16(IDCT_MAX_OUTPUT), output);

@@ -2,6 +2,7 @@
 
 #include "codec/jpeg/walk.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 // For pixels the coefficients are held twice for a moment, which a very large picture cannot afford.
@@ -30,6 +31,7 @@ static bool walk_regularly(const JpegDecoder *decoder, Gathered *gathered) {
 }
 
 bool gather_values(const JpegDecoder *decoder, size_t count, Gathered *gathered) {
+    assert(count <= MAX_PLANES);
     *gathered = (Gathered){0};
     if (!decoder->info.progressive_mode || decoder->info.arith_code)
         return false;
@@ -52,6 +54,8 @@ void gathered_free(Gathered *gathered) {
     }
 }
 
+// From sign and magnitude to libjpeg's numbers. Signs cannot be predicted, so a mask of all ones does the
+// negating.
 static void spell_out(PlaneValues from, JBLOCKROW to, size_t count) {
     for (size_t block = 0; block < count; block++) {
         to[block][0] = from.dc[block];

@@ -9,6 +9,7 @@
 #include "codec/jpeg/reader.h"
 #include "codec/simd.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 // Writes a sequential JPEG of one component, a row of blocks at a time. False means that memory ran out or a
@@ -85,6 +86,7 @@ static bool make_room(LumaScan *scan, size_t bytes) {
 // Moves the finished bytes to the file, with a zero after each FF so that none reads as a marker.
 static bool stuff(const LumaScan *scan, Buffer *file) {
     const uint8_t *from = scan->bytes.data, *end = scan->writer.at;
+    assert(from <= end && end + sizeof(uint64_t) <= from + scan->bytes.capacity);
     Error unused;
     if (!buffer_reserve(file, file->size + 2 * (size_t)(end - from), &unused))
         return false;
@@ -97,7 +99,6 @@ static bool stuff(const LumaScan *scan, Buffer *file) {
         from = next;
     }
     file->size = (size_t)(to - file->data);
-
     return true;
 }
 

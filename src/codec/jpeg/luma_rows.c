@@ -2,6 +2,7 @@
 
 #include "codec/simd.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 struct LumaRows {
@@ -52,6 +53,7 @@ static bool decode_row_of_blocks(LumaRows *luma) {
 }
 
 bool luma_rows_read(LumaRows *luma, const Picture *rows) {
+    assert(rows->width <= luma->columns * DCTSIZE && pixel_bytes(rows->format) == 1);
     for (uint32_t y = 0; y < rows->height; y++, luma->next_row++) {
         size_t in_block = luma->next_row % DCTSIZE;
         if (in_block == 0 && !decode_row_of_blocks(luma))

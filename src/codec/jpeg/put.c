@@ -6,6 +6,7 @@
 
 enum { COPY_BITS = 56 };
 
+// The bits that it takes: none for 0, which highest_bit could not be given as it is.
 ALWAYS_INLINE uint32_t size_of(uint32_t magnitude) {
     return highest_bit(2 * magnitude + 1);
 }

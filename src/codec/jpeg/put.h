@@ -3,6 +3,8 @@
 
 #include "codec/jpeg/skim.h"
 
+#include <assert.h>
+
 // Of each symbol, its bits above their length.
 typedef struct {
     uint32_t of[256];
@@ -19,6 +21,7 @@ typedef struct {
 
 // From 1 to 56 bits.
 ALWAYS_INLINE void put_scan_bits(BlockWriter *writer, uint64_t bits, uint32_t length) {
+    assert(length >= 1 && length <= 56 && bits >> length == 0);
     writer->pending = writer->pending << length | bits;
     writer->count += length;
     store_be64(writer->at, writer->pending << (64 - writer->count));

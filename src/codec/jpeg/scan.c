@@ -3,6 +3,8 @@
 #include "base/cpu.h"
 #include "codec/jpeg/bits.h"
 
+#include <assert.h>
+
 static bool take_sof(ScanFinder *finder, const Segment *segment) {
     Span body = segment->body;
     if (finder->plane_count > 0 || segment->marker > MARKER_SOF_PROGRESSIVE || body.size < SOF_HEAD_BYTES ||
@@ -63,8 +65,8 @@ static bool take_members(const ScanFinder *finder, const uint8_t *fields, JpegSc
     return blocks <= D_MAX_BLOCKS_IN_MCU;
 }
 
+// In an ordinary progression DC comes first, and each later scan of a coefficient adds just the next bit.
 static void follow_progression(ScanFinder *finder, const JpegScan *scan, uint32_t shift_before) {
-
     finder->unusual |= scan->shift >= MAX_AC_SIZE || (scan->refines && shift_before != scan->shift + 1);
     for (uint32_t k = 0; k < scan->count; k++) {
         uint8_t *sent = finder->planes[scan->planes[k]].bits_sent;
@@ -154,7 +156,8 @@ ALWAYS_INLINE void read_ends(AcReader *reader, uint32_t symbol) {
 
 // From bits as read_signed takes them.
 ALWAYS_INLINE uint16_t value_of(uint32_t bits, uint32_t size, uint32_t shift) {
-    uint32_t negative = (bits >> (size - 1)) - 1;
+    assert(size > 0);
+    uint32_t negative = (bits >> (size - 1)) - 1; // all ones, or 0
     return (uint16_t)(((bits ^ negative) & ((1U << size) - 1)) << shift | (negative & AC_IS_NEGATIVE));
 }
 
@@ -196,6 +199,8 @@ ALWAYS_INLINE void read_corrections(AcReader *reader, uint32_t count, uint64_t *
     *corrections = *corrections << count | read_bits(&reader->bits, count);
 }
 
+// The first bit read is for the lowest known place. Moved to the top, the bits come off in that order, and
+// the loop ends as soon as only zeros are left.
 ALWAYS_INLINE void apply_corrections(uint64_t corrections, uint64_t known, uint32_t shift, uint16_t *values) {
     corrections <<= (DCTSIZE2 - count_of(known)) % DCTSIZE2;
     for (; corrections; corrections <<= 1, known &= known - 1)
@@ -225,6 +230,8 @@ ALWAYS_INLINE bool read_refinement(AcReader *reader, uint64_t *nonzero, uint16_t
         zeros_ahead = without_lowest(zeros_ahead, symbol >> 4);
         if (size > 1 || (size == 1 && zeros_ahead == 0 && reader->keeps_values))
             return false;
+        // `place` is the lowest zero left, as a mask. If there is none, 0 - 1 wraps around, and all known
+        // ones are passed.
         uint64_t place = zeros_ahead & -zeros_ahead, passed = known_ahead & (place - 1);
         uint32_t positive = read_bits(&reader->bits, size);
         if (size == 1 && reader->keeps_values)
@@ -260,6 +267,7 @@ ALWAYS_INLINE bool read_blocks(AcReader *reader, bool refines, uint64_t end, Pla
 
 ALWAYS_INLINE bool read_keeping(bool keeps_values, const JpegScan *scan, const SymbolTable *table,
                                 BitReader *bits, uint64_t end, PlaneValues blocks, size_t count) {
+    assert(0 < scan->first && scan->first <= scan->last && scan->last < DCTSIZE2 && bits->at <= end);
     AcReader reader = {*bits, table, scan->first, scan->last, scan->shift, 0, keeps_values};
     bool valid = scan->refines ? read_blocks(&reader, true, end, blocks, count)
                                : read_blocks(&reader, false, end, blocks, count);

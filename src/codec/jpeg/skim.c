@@ -156,6 +156,7 @@ static bool interval_ends_in(const Units *units, uint32_t marker) {
 }
 
 bool units_begin_interval(Units *units) {
+    assert(units->left_in_interval == 0);
     if (units->at > 0 && !interval_ends_in(units, MARKER_RST0 + units->restarts++ % 8))
         return false;
     units->at = units->data.size * 8;
@@ -170,6 +171,7 @@ bool units_end_cleanly(const Units *units) {
 }
 
 bool units_open(Units *units, const struct jpeg_decompress_struct *info) {
+    assert(scan_is_plain(info));
     units->across = info->num_components == 1 ? 1 : (size_t)info->comp_info[0].h_samp_factor;
     units->down = blocks_in_unit(info, 0) / units->across;
     units->in_row = divide_up(info->comp_info[0].width_in_blocks, units->across);

@@ -3,6 +3,7 @@
 #include "codec/jpeg/segments.h"
 #include "codec/simd.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum { MAX_DC_SUM = 1 << 20 }; // hundreds of times what a picture can have
@@ -38,6 +39,7 @@ static bool prepare_tables(Walker *walker) {
             if (!build_tables(walker, k, tables))
                 return false;
         }
+        assert(walker->unit_blocks + scan_blocks_in_unit(walker->finder, scan, k) <= D_MAX_BLOCKS_IN_MCU);
         for (uint32_t block = 0; block < scan_blocks_in_unit(walker->finder, scan, k); block++)
             walker->unit_tables[walker->unit_blocks++] = tables;
     }
@@ -116,6 +118,7 @@ static bool pass_interval(const Walker *walker, size_t first_unit, size_t units,
                                       values_from(&walker->values[scan->planes[0]], first_unit), units);
 }
 
+// The place in the file of so many unstuffed bytes on. An FF there is followed by any fill, and a zero.
 static const uint8_t *skip_stuffed(const uint8_t *from, size_t unstuffed_bytes) {
     for (; unstuffed_bytes > 0; unstuffed_bytes--)
         for (bool stuffed = *from++ == 0xFF; stuffed;)
@@ -143,6 +146,7 @@ static bool walk_scan(Walker *walker, Buffer *gaps, Error *error) {
             !pass_interval(walker, unit, MIN(interval, units - unit), &reader))
             return fail_invalid(error);
         size_t read = divide_up(reader.at, 8);
+        assert(read <= walker->data.size);
         if (read == walker->data.size && (!last || rest.size == 0))
             continue;
         const uint8_t *end = last ? rest.data + rest.size : rest.data - 2;

@@ -4,6 +4,7 @@
 #include "deflate/format.h"
 #include "deflate/inflater.h"
 
+#include <assert.h>
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
@@ -44,6 +45,7 @@ static bool next_chunk(PngData *data, Error *error) {
 }
 
 bool png_data_read(PngData *data, uint8_t *into, size_t size, Error *error) {
+    assert(size <= data->left);
     while (size > 0) {
         while (data->left_in_chunk == 0)
             if (!next_chunk(data, error))
@@ -73,6 +75,8 @@ bool png_data_finish(PngData *data, Error *error) {
             return false;
     return true;
 }
+
+// Inflating.
 
 enum {
     FEED_BYTES = 64 << 10,    // ISA-L is slow on small feeds, however small the file's chunks are
@@ -145,6 +149,7 @@ static bool read_for_own(void *data, uint8_t *into, size_t size) {
 }
 
 int png_inflater_choose(PngInflater *inflater, int threads) {
+    assert(inflater->delivered == 0 && !inflater->own);
     // With fewer threads, inflating beside the other phases is as quick. Beyond this ratio most of the work
     // is copying, which only one thread can do.
     enum { MIN_THREADS = 4, MIN_PIECES = 4, MAX_RATIO = 12 };
@@ -155,8 +160,8 @@ int png_inflater_choose(PngInflater *inflater, int threads) {
     ZlibInput input = {read_for_own, &inflater->own_data, inflater->data.left};
     if (threads >= MIN_THREADS && pieces >= MIN_PIECES &&
         png_inflated_bytes(inflater->info) / MAX_RATIO <= bytes) {
-        int share = (int)MIN(
-            pieces, (uint64_t)MIN(threads * 5 / 8, MAX_INFLATING_THREADS)); // as its share of the work
+        // Inflating is about five eighths of a conversion's work.
+        int share = (int)MIN(pieces, (uint64_t)MIN(threads * 5 / 8, MAX_INFLATING_THREADS));
         inflater->own = parallel_inflater_open(input, simd()->inflate, PARALLEL_PIECE_BYTES, share);
         return inflater->own ? share : 0;
     }
@@ -230,6 +235,7 @@ static bool leave_own(PngInflater *inflater, Error *error) {
 }
 
 bool png_inflate(PngInflater *inflater, uint8_t *into, size_t size, Error *error) {
+    assert(inflater->delivered + size <= png_inflated_bytes(inflater->info));
     bool done = inflater->own && inflater->own->read(inflater->own, into, size);
     if (done)
         inflater->own_adler = libdeflate_adler32(inflater->own_adler, into, size);
@@ -245,21 +251,28 @@ static bool skip_surplus(PngInflater *inflater, size_t *surplus, Error *error) {
     for (uint32_t got = sizeof unused; got == sizeof unused;) {
         if (!inflate_some(inflater, unused, sizeof unused, &got, error))
             return false;
-        if ((*surplus += got) > MAX_SURPLUS_BYTES)
+        *surplus += got;
+        if (*surplus > MAX_SURPLUS_BYTES)
             return fail_corrupt(inflater, "corrupt PNG: far more picture data than its header calls for",
                                 error);
     }
     return true;
 }
 
+// Reads on to the end of the stream and of its chunks, and checks their checksums.
+static bool finish_stream(PngInflater *inflater, size_t *surplus, Error *error) {
+    uint64_t unread = png_inflated_bytes(inflater->info) - inflater->delivered;
+    OwnInflater *own = inflater->own;
+    if (own && unread == 0 && own->finish(own, inflater->own_adler) &&
+        png_data_finish(&inflater->own_data, &(Error){0}))
+        return true;
+    return leave_own(inflater, error) && skip_by_isal(inflater, unread, NULL, error) &&
+           skip_surplus(inflater, surplus, error) && png_data_finish(&inflater->data, error);
+}
+
 bool png_inflater_finish(PngInflater *inflater, Warnings *warnings, Error *error) {
     size_t surplus = 0;
-    uint64_t unread = png_inflated_bytes(inflater->info) - inflater->delivered;
-    bool is_finished = inflater->own && unread == 0 &&
-                       inflater->own->finish(inflater->own, inflater->own_adler) &&
-                       png_data_finish(&inflater->own_data, &(Error){0});
-    if (!is_finished && !(leave_own(inflater, error) && skip_by_isal(inflater, unread, NULL, error) &&
-                          skip_surplus(inflater, &surplus, error) && png_data_finish(&inflater->data, error)))
+    if (!finish_stream(inflater, &surplus, error))
         return false;
     PngEnding ending = inflater->info->ending;
     if (ending != PNG_ENDS_WELL &&

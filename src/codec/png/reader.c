@@ -8,6 +8,7 @@
 #include "codec/simd.h"
 #include "codec/stb.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 // From a PNG's stored samples to whole channels: palettes, transparent keys, and depths below 8.
@@ -163,6 +164,7 @@ static bool unfilter_band(Reader *base, Band *band, Error *error) {
     (void)error;
     const PngReader *reader = (PngReader *)base;
     FilteredRows rows = rows_of(reader, band);
+    assert(rows.count > 0 && rows.row_bytes % rows.pixel_size == 0);
     simd()->unfilter_rows(&rows);
     memcpy(reader->last_row, filtered_row(&rows, rows.count - 1), rows.row_bytes);
     return true;

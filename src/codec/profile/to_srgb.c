@@ -11,16 +11,14 @@
 // many times as fast. With such a profile the light of a pixel is the sum of its channels' light, so
 // LittleCMS needs to convert only three ramps.
 
-typedef struct MatrixTables MatrixTables;
-
 // Between points the tables are read along straight lines, which errs by about one part in 65535. Each has
 // one point past its end, so that the last value needs no case of its own.
 enum { RAMP_SPACING = 15, RAMP_POINTS = UINT16_MAX / RAMP_SPACING + 2, LIGHT_LEVELS = 8192 };
 
-struct MatrixTables {
+typedef struct {
     float light[3][RAMP_POINTS][3]; // what a value of each channel adds to linear red, green and blue
     float value[LIGHT_LEVELS + 2];  // from light to sRGB's 16 bits
-};
+} MatrixTables;
 
 // Whether LittleCMS takes curves and a matrix from this RGB profile, and no table.
 static bool is_matrix_profile(cmsHPROFILE icc) {
@@ -249,6 +247,7 @@ ALWAYS_INLINE void convert_shallow_run(const ToSrgb *transform, Recent recent, c
             to[x * to_size + 2] = (uint8_t)entry;
             if (alpha)
                 to[x * to_size + 3] = from[x * from_size + channels];
+            // All of the entry above its result must be this colour and KNOWN.
             unknown |= (uint64_t)(entry / KNOWN != ((uint64_t)colour << 8 | 1)) << x % 64;
         }
         for (; unknown; unknown &= unknown - 1)
