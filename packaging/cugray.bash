@@ -14,13 +14,13 @@ _cugray() {
     --method) choices="bt601 bt709 opencv linear" ;;
     --background) choices="white black" ;;
     --depth) choices="8 input" ;;
-    --format) choices="png jpeg pgm tiff" ;;
-    --compress) choices="fast small" ;;
+    --format) choices="png jpeg pgm tiff webp" ;;
+    --compress) choices="fast small jpeg" ;;
     *)
         [[ $word = -* ]] && choices="--backend --keep-warm --device --codec --verify --strict --timings --method --background
             --drop-alpha --depth --format --quality --compress --no-rotate --strip --max-pixels --force --out-dir
             --files-from --null --skip-existing --update --shard --jobs --compare --tolerance --diff --json --verbose
-            --quiet --devices --self-test --stored-gray --to-srgb --help --version"
+            --quiet --devices --self-test --stored-gray --to-srgb --preserve-dates --help --version"
         ;;
     esac
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")

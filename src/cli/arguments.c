@@ -35,6 +35,7 @@ typedef enum {
     OPTION_STORED_GRAY,
     OPTION_NO_ROTATE,
     OPTION_STRIP,
+    OPTION_PRESERVE_DATES,
     OPTION_STRICT,
     OPTION_FORCE,
     OPTION_NULL,
@@ -66,7 +67,7 @@ static const struct {
     [OPTION_DEPTH] = {"depth", 0, "8|input"},
     [OPTION_FORMAT] = {.name = "format"} /* takes the codecs' keywords */,
     [OPTION_QUALITY] = {"quality", 0, "a number from 1 to 100"},
-    [OPTION_COMPRESS] = {"compress", 0, "fast|small"},
+    [OPTION_COMPRESS] = {"compress", 0, "fast|small|jpeg"},
     [OPTION_MAX_PIXELS] = {"max-pixels", 0, "a number above 0"},
     [OPTION_OUT_DIR] = {"out-dir", 'o', "a folder"},
     [OPTION_FILES_FROM] = {"files-from", 0, "a file, or - for stdin"},
@@ -81,6 +82,7 @@ static const struct {
     [OPTION_STORED_GRAY] = {.name = "stored-gray"},
     [OPTION_NO_ROTATE] = {.name = "no-rotate"},
     [OPTION_STRIP] = {.name = "strip"},
+    [OPTION_PRESERVE_DATES] = {.name = "preserve-dates"},
     [OPTION_STRICT] = {.name = "strict"},
     [OPTION_FORCE] = {.name = "force", .letter = 'f'},
     [OPTION_NULL] = {.name = "null", .letter = '0'},
@@ -185,7 +187,10 @@ static void store_value(Arguments *arguments, Option option, const char *text, i
         break;
     case OPTION_FORMAT: options->format = codec_of_keyword(text); break;
     case OPTION_QUALITY: options->quality = (int)value; break;
-    case OPTION_COMPRESS: options->small = value; break;
+    case OPTION_COMPRESS:
+        options->small = value == 1;
+        options->jpeg_pages = value == 2;
+        break;
     case OPTION_MAX_PIXELS:
         options->max_pixels = options->max_row_pixels = (uint64_t)MIN(value, most_pixels);
         break;
@@ -257,6 +262,7 @@ static bool take_flags(const bool *given, Arguments *arguments, Error *error) {
     options->strip = given[OPTION_STRIP];
     options->strict = given[OPTION_STRICT];
     arguments->files.force = given[OPTION_FORCE];
+    arguments->files.preserve_dates = given[OPTION_PRESERVE_DATES];
     arguments->timings = given[OPTION_TIMINGS];
     arguments->nul_separated = given[OPTION_NULL];
     arguments->files.skip_existing = given[OPTION_SKIP_EXISTING] || given[OPTION_UPDATE];

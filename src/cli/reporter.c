@@ -21,6 +21,7 @@ const char *advice_text(Advice advice) {
         [ADVICE_STB_SIZE_LIMIT] = ", which decodes interlaced PNG, BMP and --codec stb up to 1 GB",
         [ADVICE_LIST_DEVICES] = ", and --devices lists them",
         [ADVICE_TO_SRGB] = "; --to-srgb applies the profile",
+        [ADVICE_NO_ROTATE] = "; --no-rotate leaves the picture as it is stored",
         [ADVICE_USE_CPU] = "; run again with --backend cpu",
         [ADVICE_NOT_STRICT] = " (an error under --strict)",
         [ADVICE_WRITE_TO_STDOUT] = "; write to stdout instead: cugray INPUT - >OUTPUT",

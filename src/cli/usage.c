@@ -59,14 +59,24 @@ static bool check_output_name(const Arguments *arguments, Error *error) {
     if (!arguments->files.compare && output_is_stdout(output) && isatty(STDOUT_FILENO))
         return FAIL_USAGE(error, "will not write a picture to a terminal; name a file or use a pipe");
     Extension named = codec_of_extension(extension);
-    bool is_known = named.codec && named.use == EXTENSION_WRITTEN;
-    if (*extension && !is_known && !arguments->options.format && !arguments->files.compare &&
-        !path_is_named_archive(output) &&
-        (is_dash(arguments->paths[0]) || !content_is_archive(arguments->paths[0])))
-        return fail_about(
-            output, "cannot tell the format from this extension; use .png, .jpg, .pgm or .tif, or --format",
-            error);
-    return true;
+    bool is_written = named.codec && named.codec->open_writer;
+    if (!*extension || (is_written && named.use == EXTENSION_WRITTEN) || arguments->options.format ||
+        arguments->files.compare)
+        return true;
+    if (path_is_named_archive(output) ||
+        (!is_dash(arguments->paths[0]) && content_is_archive(arguments->paths[0])))
+        return true;
+    static const char choices[] = "use .png, .jpg, .pgm, .tif or .webp, or --format";
+    if (named.codec && named.codec->open_reader && !is_written)
+        error_set(error, STATUS_USAGE, "%s is only read, not written; %s", named.codec->name, choices);
+    else if (named.codec && named.codec->lacks && named.use == EXTENSION_WRITTEN)
+        error_set(error, STATUS_USAGE,
+                  "this build cannot write %s; install the package %s and build cugray again",
+                  named.codec->name, named.codec->lacks);
+    else
+        error_set(error, STATUS_USAGE, "cannot tell the format from this extension; %s", choices);
+    error->path = output;
+    return false;
 }
 
 static bool check_diff_folder(const Arguments *arguments, Error *error) {

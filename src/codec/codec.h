@@ -73,7 +73,12 @@ typedef bool OpenReader(const ReaderSetup *setup, Reader **reader, Error *error)
 void reader_close(Reader *reader);
 
 // A format that lacks the encoder asked for uses its fast one.
-typedef enum { ENCODER_FAST, ENCODER_SMALL, ENCODER_STB } Encoder;
+typedef enum {
+    ENCODER_FAST,
+    ENCODER_SMALL,
+    ENCODER_STB,
+    ENCODER_LOSSY, // at the setup's quality
+} Encoder;
 
 // The pointers must outlive the writer.
 typedef struct {
@@ -129,9 +134,11 @@ typedef struct {
     bool alpha, sixteen_bits, frames;
     uint32_t max_side; // 0 for any
     bool has_quality, has_small_encoder;
+    bool has_jpeg_encoder; // on request; it then holds what a JPEG does, but for pages of 1 bit
     bool packs_on_request; // keeps an input's 1, 2 or 4 bits if the user asks
     bool packs_one_bit;    // keeps an input's 1 bit unless the user asks for 8
-    bool profile, code_points;
+    bool profile, iptc;
+    bool code_points;      // and gAMA
     size_t max_xmp_bytes;  // 0 if it holds no XMP
     size_t max_exif_bytes; // from another format; 0 for no limit
 } Capacity;
@@ -157,6 +164,7 @@ typedef struct {
 
     Capacity capacity;
     OpenWriter *open_writer;
+    bool lacks_gray; // its files all count as colour, so it is written only when it is asked for
     size_t (*writer_held_bytes)(const WriterSetup *); // roughly, besides its bands; NULL for none
     const LosslessCopy *lossless;                     // or NULL
 } Codec;

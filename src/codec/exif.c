@@ -153,6 +153,9 @@ bool exif_drop_colour(Buffer *exif) {
         return false;
     put(&block, first->link_at, LINK_BYTES, 0);
     drop_entry(&block, TAG_PROFILE);
+    TiffEntry xmp = tiff_find(first, TAG_XMP);
+    Span packet = bytes_past(first, &xmp, &block);
+    xmp_forget_attachments((uint8_t *)packet.data, packet.size);
     if (first->next != 0 && first->next != first->at) {
         TiffDirectory thumbnail = directory_at(&block, first->next);
         erase_ranges(exif, &thumbnail, TAG_THUMBNAIL_OFFSET, TAG_THUMBNAIL_BYTES, past_first);

@@ -254,7 +254,7 @@ static bool take_metadata(HeifReader *reader, Error *error) {
     // libheif turns the picture as its boxes say, and EXIF should only repeat them.
     if (keeps_its_long_side(reader))
         reader->base.metadata.orientation = 0;
-    metadata_turn_upright(&reader->base.metadata);
+    metadata_turn_upright(&reader->base.metadata, &(Warnings){0});
     return taken;
 }
 

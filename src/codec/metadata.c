@@ -1,6 +1,7 @@
 #include "codec/metadata.h"
 
 #include "codec/exif.h"
+#include "codec/photoshop.h"
 #include "codec/xmp.h"
 
 #include <libdeflate.h>
@@ -48,6 +49,11 @@ bool unpack_zlib(Span stream, size_t limit, Buffer *into, Unpacked *result, Erro
     return has_room;
 }
 
+bool metadata_take_iptc(Metadata *metadata, Span bytes, Error *error) {
+    Span record = photoshop_find_iptc(bytes);
+    return metadata->iptc.size > 0 || buffer_append(&metadata->iptc, record.data, record.size, error);
+}
+
 bool metadata_take_exif(Metadata *metadata, Span block, Error *error) {
     // JPEG's prefix does not belong in a PNG's block, but some writers leave it there.
     size_t prefix = span_has(block, 0, "Exif\0\0", 6) ? 6 : 0;
@@ -64,7 +70,10 @@ bool metadata_take_exif(Metadata *metadata, Span block, Error *error) {
     return true;
 }
 
-void metadata_turn_upright(Metadata *metadata) {
+void metadata_turn_upright(Metadata *metadata, Warnings *warnings) {
+    if (xmp_has_regions(buffer_span(&metadata->xmp)))
+        warn(warnings, WARNING_REGIONS, ADVICE_NO_ROTATE,
+             "it was turned upright, but the face regions in its XMP were not, and now miss their place");
     bool quarter_turn = metadata->orientation >= 5;
     Resolution old = metadata->resolution;
     if (quarter_turn)
@@ -96,7 +105,7 @@ Span metadata_exif(const Metadata *metadata, uint8_t bare[BARE_EXIF_BYTES]) {
 
 size_t metadata_held_bytes(const Metadata *metadata) {
     return metadata->exif.capacity + metadata->profile.capacity + metadata->xmp.capacity +
-           metadata->jpeg_segments.capacity + metadata->png_chunks.capacity +
+           metadata->iptc.capacity + metadata->jpeg_segments.capacity + metadata->png_chunks.capacity +
            metadata->png_orientation_chunks.capacity;
 }
 
@@ -104,6 +113,7 @@ void metadata_free(Metadata *metadata) {
     buffer_free(&metadata->exif);
     buffer_free(&metadata->profile);
     buffer_free(&metadata->xmp);
+    buffer_free(&metadata->iptc);
     buffer_free(&metadata->jpeg_segments);
     buffer_free(&metadata->png_chunks);
     buffer_free(&metadata->png_orientation_chunks);

@@ -28,7 +28,8 @@ typedef struct {
     Buffer profile;        // ICC: from a reader of any kind, and unchecked; for a writer gray
     bool profile_deflated; // only from a reader: a known profile then need not be inflated
     Buffer xmp;            // one packet
-    // What only the input's own format holds, ready to be written.
+    Buffer iptc;           // the bare record
+    // What only the input's own format holds, ready to be written. These have the IPTC record as well.
     Buffer jpeg_segments, png_chunks;
     Buffer png_orientation_chunks; // text that repeats the orientation, and goes when that is applied
 
@@ -51,11 +52,16 @@ typedef enum { UNPACKED, UNPACK_TOO_LARGE, UNPACK_DAMAGED } Unpacked;
 // the stream holds, up to `limit`. Fails only for want of memory.
 bool unpack_zlib(Span stream, size_t limit, Buffer *into, Unpacked *result, Error *error);
 
+// Copies the first IPTC record that it is given, bare or among Photoshop's resources. The caller has counted
+// `bytes` against the limit.
+bool metadata_take_iptc(Metadata *metadata, Span bytes, Error *error);
+
 // Takes an input's EXIF block. A damaged one is no error: what can be trusted of it is kept.
 bool metadata_take_exif(Metadata *metadata, Span block, Error *error);
 
-// Records that the orientation has been applied to the pixels: EXIF and XMP then say upright.
-void metadata_turn_upright(Metadata *metadata);
+// Records that the orientation has been applied to the pixels: EXIF and XMP then say upright. Warns if XMP
+// marks regions, which are not turned.
+void metadata_turn_upright(Metadata *metadata, Warnings *warnings);
 
 // Drops everything but the orientation.
 void metadata_strip(Metadata *metadata);

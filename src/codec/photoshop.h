@@ -1,4 +1,5 @@
-// Photoshop's image resources, as a JPEG's APP13 and a PNG's "Raw profile type 8bim" hold them.
+// Photoshop's image resources, as a JPEG's APP13, a TIFF's tag and a PNG's "Raw profile type 8bim" hold them,
+// and the IPTC record among them.
 #pragma once
 
 #include "base/buffer.h"
@@ -6,3 +7,8 @@
 // Leaves only captions and rights. The others include colour thumbnails, the colour profile, and settings
 // that no longer fit the picture.
 void photoshop_keep_captions(Buffer *resources);
+
+// The IPTC record, less its padding; empty if there is none. Files hold it bare or among resources.
+Span photoshop_find_iptc(Span bytes);
+// Appends the record as a resource.
+bool photoshop_append_iptc(Buffer *resources, Span record, Error *error);

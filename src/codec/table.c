@@ -73,16 +73,16 @@ bool codec_says_colour(Source *source, bool *colour, Error *error) {
 // The one list of extensions. Users' outputs are named by its order, so a new one goes after the last that is
 // read.
 static const Extension extensions[] = {
-    {".png", &png_codec, EXTENSION_WRITTEN},      {".jpg", &jpeg_codec, EXTENSION_WRITTEN},
-    {".jpeg", &jpeg_codec, EXTENSION_WRITTEN},    {".jpe", &jpeg_codec, EXTENSION_WRITTEN},
-    {".jfif", &jpeg_codec, EXTENSION_WRITTEN},    {".ppm", &pnm_codec, EXTENSION_REPLACED},
-    {".pgm", &pnm_codec, EXTENSION_WRITTEN},      {".pnm", &pnm_codec, EXTENSION_WRITTEN},
-    {".pbm", &pnm_codec, EXTENSION_REPLACED},     {".mpo", &jpeg_codec, EXTENSION_KEPT},
-    {".tif", &tiff_codec, EXTENSION_WRITTEN},     {".tiff", &tiff_codec, EXTENSION_WRITTEN},
-    {".webp", &webp_codec, EXTENSION_REPLACED},   {".gif", &gif_codec, EXTENSION_REPLACED},
-    {".bmp", &bmp_codec, EXTENSION_REPLACED},     {".heic", &heic_codec, EXTENSION_REPLACED},
-    {".heif", &heic_codec, EXTENSION_REPLACED},   {".avif", &avif_codec, EXTENSION_REPLACED},
-    {".jxl", &jpeg_xl_codec, EXTENSION_REPLACED},
+    {".png", &png_codec, EXTENSION_WRITTEN},    {".jpg", &jpeg_codec, EXTENSION_WRITTEN},
+    {".jpeg", &jpeg_codec, EXTENSION_WRITTEN},  {".jpe", &jpeg_codec, EXTENSION_WRITTEN},
+    {".jfif", &jpeg_codec, EXTENSION_WRITTEN},  {".ppm", &pnm_codec, EXTENSION_REPLACED},
+    {".pgm", &pnm_codec, EXTENSION_WRITTEN},    {".pnm", &pnm_codec, EXTENSION_WRITTEN},
+    {".pbm", &pnm_codec, EXTENSION_REPLACED},   {".mpo", &jpeg_codec, EXTENSION_KEPT},
+    {".tif", &tiff_codec, EXTENSION_WRITTEN},   {".tiff", &tiff_codec, EXTENSION_WRITTEN},
+    {".webp", &webp_codec, EXTENSION_WRITTEN},  {".gif", &gif_codec, EXTENSION_REPLACED},
+    {".bmp", &bmp_codec, EXTENSION_REPLACED},   {".heic", &heic_codec, EXTENSION_REPLACED},
+    {".heif", &heic_codec, EXTENSION_REPLACED}, {".avif", &avif_codec, EXTENSION_REPLACED},
+    {".hif", &heic_codec, EXTENSION_REPLACED},  {".jxl", &jpeg_xl_codec, EXTENSION_REPLACED},
 };
 
 // Walks have always taken those before .pbm. Folders that converted then must go on converting, whatever else
@@ -153,15 +153,15 @@ CodecList codec_keywords(void) {
 }
 
 const Codec *output_format(const Codec *input, const Codec *asked) {
-    return !asked && input && codec_is_input(input) && !input->open_writer ? codec_default_output(input)
-                                                                           : asked;
+    return !asked && input && codec_is_input(input) && !codec_writes_gray(input) ? codec_default_output(input)
+                                                                                 : asked;
 }
 
 const char *output_extension(const char *input, const Codec *format) {
     if (format)
         return codec_output_extension(format);
     Extension named = codec_of_extension(input);
-    bool is_replaced = named.codec && named.codec->open_writer && named.use == EXTENSION_REPLACED;
+    bool is_replaced = named.codec && codec_writes_gray(named.codec) && named.use == EXTENSION_REPLACED;
     return is_replaced ? codec_output_extension(named.codec) : input;
 }
 

@@ -49,9 +49,14 @@ static inline bool codec_is_input(const Codec *codec) {
     return codec->open_reader || codec->lacks;
 }
 
+// Whether cugray writes the format unasked, and can tell a result in it from an original.
+static inline bool codec_writes_gray(const Codec *codec) {
+    return codec->open_writer && !codec->lacks_gray;
+}
+
 // What a picture is written as when no format is asked for.
 static inline const Codec *codec_default_output(const Codec *input) {
-    return input->open_writer ? input : codec_of_keyword("png");
+    return codec_writes_gray(input) ? input : codec_of_keyword("png");
 }
 
 typedef struct {

@@ -6,6 +6,12 @@
 // Sets the picture's orientation to 1, if it states one. The size does not change.
 void xmp_turn_upright(uint8_t *packet, size_t size);
 
+// Overwrites with blanks what announces a gain map, a clip or anything else that is appended to a picture.
+void xmp_forget_attachments(uint8_t *packet, size_t size);
+
+// Whether it marks faces or other regions by their place in the picture.
+bool xmp_has_regions(Span packet);
+
 // Adds the descriptions of the packet `extension` to `packet`, or leaves it as it is if they cannot simply be
 // moved. Fails only for want of memory.
 bool xmp_merge(Buffer *packet, Span extension, bool *merged, Error *error);

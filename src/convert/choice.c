@@ -10,7 +10,9 @@ Steps steps_of_options(const Codec *output, const Options *options) {
         steps |= STEP_OTHER_WEIGHTS;
     if (options->method == METHOD_LINEAR)
         steps |= STEP_LINEAR_LIGHT;
-    if (options->quality && output && output->capacity.has_quality)
+    if (options->jpeg_pages && output && output->capacity.has_jpeg_encoder)
+        steps |= STEP_JPEG_PAGES;
+    if (options->quality && output && (output->capacity.has_quality || steps & STEP_JPEG_PAGES))
         steps |= STEP_QUANTISE;
     if (options->small && output && output->capacity.has_small_encoder)
         steps |= STEP_SEARCH;
@@ -25,18 +27,20 @@ static bool packs(uint32_t bits, const Capacity *capacity, const Options *option
 Steps steps_needed(const Reader *frame, const Codec *output, const Options *options) {
     PixelFormat format = frame->shape.format;
     Steps steps = steps_of_options(output, options);
+    if (packs(frame->packed_bits, &output->capacity, options))
+        steps = (steps | STEP_PACK) & ~(Steps)(STEP_JPEG_PAGES | STEP_QUANTISE);
+    bool holds_alpha = output->capacity.alpha && !(steps & STEP_JPEG_PAGES),
+         holds_16_bits = output->capacity.sixteen_bits && !(steps & STEP_JPEG_PAGES);
     if (has_colour(format))
         steps |= options->stored_gray && frame->stores_gray ? STEP_STORED_GRAY : STEP_GRAY;
-    if (has_alpha(format) && (options->alpha != ALPHA_KEEP || !output->capacity.alpha))
+    if (has_alpha(format) && (options->alpha != ALPHA_KEEP || !holds_alpha))
         steps |= options->alpha == ALPHA_DROP ? STEP_DROP_ALPHA : STEP_FLATTEN;
-    if (format.sample_bytes == 2 && (options->depth_8 || !output->capacity.sixteen_bits))
+    if (format.sample_bytes == 2 && (options->depth_8 || !holds_16_bits))
         steps |= STEP_NARROW;
     if (frame->metadata.orientation && !options->no_rotate)
         steps |= STEP_TURN;
     if (frame->to_srgb)
         steps |= STEP_TO_SRGB;
-    if (packs(frame->packed_bits, &output->capacity, options))
-        steps |= STEP_PACK;
     return steps;
 }
 

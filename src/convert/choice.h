@@ -21,6 +21,7 @@ typedef enum {
     STEP_PACK = 1 << 11,    // back to the 1, 2 or 4 bits that the input has
     // In place of STEP_GRAY: the reader decodes only the gray that the file stores.
     STEP_STORED_GRAY = 1 << 12,
+    STEP_JPEG_PAGES = 1 << 13, // a TIFF's page is compressed as JPEG
 } Step;
 
 typedef uint32_t Steps; // a set of Step

@@ -23,6 +23,8 @@ static bool open_side(Side *side, Error *error) {
     bool colour;
     if (!codec_sniff(side->source, &codec, error) || !codec_says_colour(side->source, &colour, error))
         return false;
+    if (codec->lacks_gray)
+        return FAIL(error, "%s has no gray pictures, so it cannot be the expected one; use PNG", codec->name);
     if (colour)
         return FAIL(error, "is a colour picture; the expected one must be gray");
     return codec->open_reader(&(ReaderSetup){.source = side->source, .warnings = &side->unused},
@@ -104,7 +106,7 @@ static void compare_with_expected(Span converted, const Job *job, Claim *claim, 
 // If the expected picture is in no format that is written, opening it will say what is wrong.
 static const Codec *format_of_expected(Source *expected) {
     const Codec *codec;
-    return codec_sniff(expected, &codec, &(Error){0}) && codec->open_writer ? codec : NULL;
+    return codec_sniff(expected, &codec, &(Error){0}) && codec_writes_gray(codec) ? codec : NULL;
 }
 
 void compare(const Job *job, Report *report) {

@@ -21,9 +21,9 @@ typedef struct {
     uint8_t background[3]; // also for formats that cannot keep alpha
     bool depth_8, depth_as_input;
     bool to_srgb, stored_gray;
-    const Codec *format; // NULL: as the input
-    int quality;         // 0 when not given
-    bool small;
+    const Codec *format;    // NULL: as the input
+    int quality;            // 0 when not given
+    bool small, jpeg_pages; // at most one
     bool no_rotate;
     bool strip;
     bool strict;

@@ -16,6 +16,8 @@ static Recipe recipe_for(const Conversion *conversion) {
 }
 
 static Encoder encoder_for(Steps steps) {
+    if (steps & (STEP_QUANTISE | STEP_JPEG_PAGES))
+        return ENCODER_LOSSY;
     if (steps & STEP_SEARCH)
         return ENCODER_SMALL;
     return steps & STEP_REFERENCE_CODECS ? ENCODER_STB : ENCODER_FAST;
@@ -121,7 +123,7 @@ static bool write_frame(Conversion *conversion, Reader *rows, const Recipe *reci
                                  &conversion->report->timings, error);
     if (written) {
         MemoryReader upright = memory_reader(&stored, conversion->orientation);
-        metadata_turn_upright(&conversion->reader->metadata);
+        metadata_turn_upright(&conversion->reader->metadata, conversion->reader->warnings);
         written = encode(conversion, &upright.base, recipe, &setup, has_next, error);
     }
     buffer_free(&storage);

@@ -66,7 +66,7 @@ static bool make_request(ResidentFile *file) {
     if (!file->output->describe(conversion, &file->request))
         return false;
     if (conversion->orientation)
-        metadata_turn_upright(&conversion->reader->metadata);
+        metadata_turn_upright(&conversion->reader->metadata, conversion->reader->warnings);
     file->upload = file->input->open(conversion, &file->request);
     file->upload_left = file->request.upload_bytes;
     return file->upload;

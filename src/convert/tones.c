@@ -1,8 +1,18 @@
 #include "convert/tones.h"
 
 #include "codec/exif.h"
+#include "codec/tiff/tags.h"
+#include "codec/xmp.h"
 
-enum { TRANSFER_LINEAR = 8, TRANSFER_PQ = 16, TRANSFER_HLG = 18 };
+// PGM holds none, as its users know; they are not told of each loss.
+static bool holds_metadata(const Passage *passage) {
+    return passage->output->capacity.max_xmp_bytes > 0;
+}
+
+// The same goes for a user who has asked to drop it.
+static bool minds_losses(const Passage *passage) {
+    return holds_metadata(passage) && !passage->options->strip;
+}
 
 // Viewers ignore a profile for inks on a picture without any, and the other way round.
 static bool is_usable(const Profile *profile, const Reader *frame) {
@@ -27,7 +37,7 @@ static bool is_like_srgb(uint32_t gamma) {
 
 // In a PNG a profile overrules sRGB and gAMA, and may not stand beside the first. Without it they would
 // count.
-static bool carry_profile(Reader *frame, const Profile *profile, const Capacity *capacity, Error *error) {
+static bool carry_profile(Reader *frame, const Profile *profile, const Passage *passage, Error *error) {
     Metadata *metadata = &frame->metadata;
     ProfileKind kind = profile_kind(profile);
     Span gray = profile_for_gray(profile);
@@ -39,7 +49,12 @@ static bool carry_profile(Reader *frame, const Profile *profile, const Capacity 
         metadata->has_srgb = false;
     else if (!is_like_srgb(metadata->gamma))
         metadata->gamma = 0;
-    return !capacity->profile || buffer_append(&metadata->profile, gray.data, gray.size, error);
+    if (passage->output->capacity.profile)
+        return buffer_append(&metadata->profile, gray.data, gray.size, error);
+    if (gray.size > 0 && minds_losses(passage))
+        warn(frame->warnings, WARNING_PROFILE, ADVICE_TO_SRGB,
+             "%s cannot carry a gray profile, so the tones may be off", passage->output->name);
+    return true;
 }
 
 static bool fit_profile(Reader *frame, const Passage *passage, Profile **profile, Error *error) {
@@ -58,51 +73,94 @@ static bool fit_profile(Reader *frame, const Passage *passage, Profile **profile
         return true;
     if (passage->options->to_srgb)
         return apply_profile(frame, *profile, error);
-    return carry_profile(frame, *profile, &passage->output->capacity, error);
+    return carry_profile(frame, *profile, passage, error);
 }
 
-static void fit_code_points(Reader *frame, const Passage *passage) {
+// By their numbers in H.273, the curves that viewers show differently from sRGB's. Those of video and a gamma
+// of 2.2 are near it.
+enum { TRANSFER_PQ = 16, TRANSFER_HLG = 18 };
+static const char *const distinct_curves[] = {
+    [5] = "gamma 2.8",    [8] = "linear",     [9] = "logarithmic",   [10] = "logarithmic",
+    [TRANSFER_PQ] = "PQ", [17] = "gamma 2.6", [TRANSFER_HLG] = "HLG"};
+
+// In a PNG, cICP overrules a profile, that overrules sRGB, and that overrules gAMA. A profile is the others'
+// stand-in for older viewers, so where there is one, it or its own warning speaks for the tones.
+static void warn_of_lost_curve(const Reader *frame, const Passage *passage, const char *curve) {
+    enum { SRGB_GAMMA = 45455, NEAR = SRGB_GAMMA / 20 }; // libpng, too, ignores up to 5%
+    const Metadata *metadata = &frame->metadata;
+    const CodePoints *points = &metadata->code_points;
+    const char *name = passage->output->name;
+    if (curve && (points->transfer == TRANSFER_PQ || points->transfer == TRANSFER_HLG))
+        warn(frame->warnings, WARNING_CURVE, ADVICE_NONE,
+             "%s cannot state its HDR curve (%s), so the tones will be off; PNG can", name, curve);
+    if (!minds_losses(passage) || metadata->profile.size > 0 || has_warning(frame->warnings, WARNING_PROFILE))
+        return;
+    if (curve)
+        warn(frame->warnings, WARNING_CURVE, ADVICE_NONE,
+             "%s cannot state its cICP curve (%s), so the tones will be off; PNG can", name, curve);
+    else if (!points->stated && !metadata->has_srgb && metadata->gamma &&
+             (metadata->gamma < SRGB_GAMMA - NEAR || metadata->gamma > SRGB_GAMMA + NEAR))
+        warn(frame->warnings, WARNING_CURVE, ADVICE_NONE,
+             "%s cannot state its gAMA curve (gamma %.2f), so the tones will be off; PNG can", name,
+             1e5 / metadata->gamma);
+}
+
+static void fit_curve(Reader *frame, const Passage *passage) {
     CodePoints *points = &frame->metadata.code_points;
-    bool is_hdr = points->stated && (points->transfer == TRANSFER_PQ || points->transfer == TRANSFER_HLG);
+    const char *curve = points->stated && points->transfer < COUNT_OF(distinct_curves)
+                            ? distinct_curves[points->transfer]
+                            : NULL;
     bool can_state = passage->output->capacity.code_points;
-    if (is_hdr && !can_state)
-        warn(frame->warnings, WARNING_HDR, ADVICE_NONE,
-             "%s cannot state its HDR curve (%s), so the tones will be off; PNG can", passage->output->name,
-             points->transfer == TRANSFER_PQ ? "PQ" : "HLG");
+    if (!can_state)
+        warn_of_lost_curve(frame, passage, curve);
     if (can_state && passage->input == passage->output)
         return;
     // Other formats state code points for every picture, and their readers deliver the full range.
-    points->stated &= can_state && (is_hdr || points->transfer == TRANSFER_LINEAR);
+    points->stated = can_state && curve;
     points->full_range = true;
+}
+
+// Leaves what the output's format can take of the input's. False only for want of memory.
+static bool cross_formats(Reader *frame, const Passage *passage, bool *lost_exif, Error *error) {
+    Metadata *metadata = &frame->metadata;
+    size_t max_exif_bytes = passage->output->capacity.max_exif_bytes;
+    if (holds_metadata(passage) && passage->input->export_metadata &&
+        !passage->input->export_metadata(metadata, frame->warnings, error))
+        return false;
+    buffer_free(&metadata->jpeg_segments);
+    buffer_free(&metadata->png_chunks);
+    buffer_free(&metadata->png_orientation_chunks);
+    *lost_exif = max_exif_bytes > 0 && metadata->exif.size > max_exif_bytes;
+    return !*lost_exif || tiff_shrink_exif(metadata, max_exif_bytes, error);
 }
 
 static bool fit_captions(Reader *frame, const Passage *passage, Error *error) {
     Metadata *metadata = &frame->metadata;
     const Capacity *capacity = &passage->output->capacity;
-    if (passage->input != passage->output) {
-        if (capacity->max_xmp_bytes && passage->input->export_metadata &&
-            !passage->input->export_metadata(metadata, frame->warnings, error))
-            return false;
-        buffer_free(&metadata->jpeg_segments);
-        buffer_free(&metadata->png_chunks);
-        buffer_free(&metadata->png_orientation_chunks);
-    }
+    const char *name = passage->output->name;
+    bool lost_exif = false;
+    if (passage->input != passage->output && !cross_formats(frame, passage, &lost_exif, error))
+        return false;
+    if (metadata->iptc.size > 0 && !capacity->iptc && holds_metadata(passage))
+        warn(frame->warnings, WARNING_IPTC, ADVICE_NONE, "dropped its IPTC record, which %s cannot hold",
+             name);
+    // The input's own segments or chunks have the record already.
+    if (!capacity->iptc || metadata->jpeg_segments.size > 0 || metadata->png_chunks.size > 0)
+        buffer_free(&metadata->iptc);
+    xmp_forget_attachments(metadata->xmp.data, metadata->xmp.size);
     bool xmp_fits = metadata->xmp.size <= capacity->max_xmp_bytes;
-    const char *dropped = capacity->max_xmp_bytes && !xmp_fits ? "XMP" : NULL;
-    if (passage->input != passage->output && capacity->max_exif_bytes &&
-        metadata->exif.size > capacity->max_exif_bytes) {
-        dropped = dropped ? "EXIF and XMP" : "EXIF";
-        buffer_free(&metadata->exif); // the writer keeps the orientation
-    }
-    if (dropped)
+    if (holds_metadata(passage) && !xmp_fits)
         warn(frame->warnings, WARNING_METADATA_DROPPED, ADVICE_NONE,
-             "dropped its %s metadata: too large for %s", dropped, passage->output->name);
+             "dropped %sits XMP metadata: too large for %s", lost_exif ? "part of its EXIF and " : "", name);
+    else if (lost_exif)
+        warn(frame->warnings, WARNING_METADATA_DROPPED, ADVICE_NONE,
+             "dropped the largest parts of its EXIF metadata: too large for %s", name);
     bool is_over = xmp_fits && *passage->xmp_bytes + metadata->xmp.size > MAX_METADATA_BYTES;
     metadata->over_limit |= is_over;
     if (!xmp_fits || is_over)
         buffer_free(&metadata->xmp);
     *passage->xmp_bytes += metadata->xmp.size;
-    if (metadata->over_limit && capacity->max_xmp_bytes)
+    if (metadata->over_limit && holds_metadata(passage))
         warn(frame->warnings, WARNING_METADATA_LIMIT, ADVICE_NONE,
              "dropped some of its metadata: too large, at over %d MB in all", MAX_METADATA_BYTES >> 20);
     return true;
@@ -121,7 +179,7 @@ bool fit_metadata(Reader *frame, const Passage *passage, Profile **profile, Erro
     frame->keep_inks = false;
     if (!fit_profile(frame, passage, profile, error))
         return false;
-    fit_code_points(frame, passage);
+    fit_curve(frame, passage);
     if (passage->options->strip) {
         metadata_strip(&frame->metadata);
         return true;

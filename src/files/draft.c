@@ -292,7 +292,8 @@ static bool rename_over_old(void *context) {
 
 static bool copy_over_old(void *context) {
     Draft *draft = context;
-    return mounted_overwrite(draft->target, draft->fd) || save_result_if_old_is_gone(draft);
+    draft->was_copied = mounted_overwrite(draft->target, draft->fd);
+    return draft->was_copied || save_result_if_old_is_gone(draft);
 }
 
 static bool replace_if_as_judged(Draft *draft) {
@@ -343,10 +344,23 @@ static bool fail_keeping_result(const Draft *draft, Error *error) {
                 strerror(errno), path + strlen(path) - MIN(strlen(path), ROOM));
 }
 
+// A new file has its date before it has its name. A mounted one can get it only afterwards.
+static bool set_date(const Draft *draft, Error *error) {
+    if (!draft->date)
+        return true;
+    struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, *draft->date};
+    if (draft->was_copied)
+        return utimensat(AT_FDCWD, draft->target, times, 0) == 0 ||
+               FAIL_ERRNO(error, "it was written, but cannot be given its input's date");
+    return futimens(draft->fd, times) == 0 || FAIL_ERRNO(error, "cannot give the output its input's date");
+}
+
 bool draft_publish(Draft *draft, Error *error) {
     struct stat status;
     if (draft->temporary.path && !flush(draft))
         return fail_to_write(error);
+    if (!set_date(draft, error))
+        return false;
     if (draft->rules->protected_files && fstat(draft->fd, &status) == 0)
         protect(draft, &status);
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
@@ -354,7 +368,7 @@ bool draft_publish(Draft *draft, Error *error) {
             !permissions_inherit(draft->fd, draft->target, &draft->old))
             return FAIL_ERRNO(error, "cannot keep the file's ACL");
         if (draft->replaces ? replace_old_file(draft) : take_free_name(draft))
-            return true;
+            return !draft->was_copied || set_date(draft, error);
         if (draft->temporary.is_kept)
             return fail_keeping_result(draft, error);
         if (errno != EEXIST)

@@ -12,11 +12,14 @@ typedef struct {
     bool replaces; // `old` is there
     struct stat old;
     bool is_of_batch;
+    const struct timespec
+        *date; // its modification time, or NULL for the present; may be set until it is published
 
     int fd;
     bool is_open;
     bool in_memory;     // since the target's folder takes no new file
     bool cannot_rename; // its file system
+    bool was_copied;    // over a mounted file
     char *folder;
     TemporaryFile temporary; // has no path while the file has no name
     bool precious;           // the data must be on disk before `old` goes

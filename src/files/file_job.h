@@ -7,6 +7,7 @@
 // What the user asks about files, as opposed to pictures.
 typedef struct {
     bool force;
+    bool preserve_dates;
     bool skip_existing;
     bool update;      // with `skip_existing`: but not an output that is older than its input
     bool compare;     // the output is not written: it is the expected picture

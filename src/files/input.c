@@ -44,7 +44,7 @@ static Content classify(Source *source) {
         return (Content){.is = CONTENT_UNREADABLE};
     if (!kind.name)
         return (Content){.is = CONTENT_NO_PICTURE};
-    if (!kind.codec || !kind.codec->says_colour || !kind.codec->open_writer)
+    if (!kind.codec || !codec_writes_gray(kind.codec))
         return (Content){CONTENT_OTHER_FORMAT, kind.name};
     if (!kind.codec->says_colour(source, &colour, &unused))
         return (Content){CONTENT_UNREADABLE, kind.name};

@@ -78,6 +78,8 @@ static bool commit_output(Sink *sink, Error *error) {
         return close_stream(output) || fail_to_write(error);
     Draft *draft = &output->draft;
     bool is_in_place = draft->replaces && overwrite_is_input(&output->rules, &draft->old);
+    if (output->keeps_date && S_ISREG(output->rules.input->status.st_mode))
+        draft->date = &output->rules.input->status.st_mtim;
     // An SMB share cannot replace a file that is open, and Linux may remove it in the attempt. That goes for
     // stdin too.
     if (is_in_place) {

@@ -9,7 +9,7 @@
 
 const Codec *output_format_of_file(const char *path, const Codec *asked) {
     const Codec *named = codec_of_extension(path_extension(path)).codec;
-    const Codec *found = asked || (named && named->open_writer) ? NULL : content_kind(path).codec;
+    const Codec *found = asked || (named && codec_writes_gray(named)) ? NULL : content_kind(path).codec;
     return output_format(found ? found : named, asked);
 }
 

@@ -35,9 +35,9 @@ Test(captions, exiftool_finds_them_after_every_route) {
     cr_assert_str_eq(sh("exiftool -T -XMP:Rights -IPTC:Caption-Abstract -Comment -Warning ?.jpg c.png").out,
                      "\xC2\xA9 the museum\ta vase\tshelf 4\t-\n"
                      "\xC2\xA9 the museum\ta vase\tshelf 4\t-\n"
-                     "\xC2\xA9 the museum\t-\t-\t-\n"
+                     "\xC2\xA9 the museum\ta vase\t-\t-\n"
                      "-\t-\t-\t-\n"
-                     "\xC2\xA9 the museum\t-\t-\t-\n");
+                     "\xC2\xA9 the museum\ta vase\t-\t-\n");
     cr_assert(!contains("a.jpg", BYTES("colours")));
 }
 

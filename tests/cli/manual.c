@@ -27,7 +27,7 @@ TestSuite(manual, .init = enter_with_files, .fini = leave_sandbox, .timeout = 60
 
 // What it writes is left in run/.
 static void run_example(const char *example) {
-    static const char *const other_programs[] = {"tesseract", "ffmpeg", "parallel"};
+    static const char *const other_programs[] = {"tesseract", "ffmpeg", "parallel", "img2pdf"};
     for (size_t k = 0; k < COUNT_OF(other_programs); k++)
         if (strstr(example, other_programs[k]))
             need_program(other_programs[k]);

@@ -71,7 +71,7 @@ Test(options, may_stand_anywhere_until_two_dashes) {
 
 Test(options, an_unknown_extension_gets_the_known_ones) {
     save("a.png", png_plain(1));
-    expect(2, "use .png, .jpg, .pgm or .tif", "cugray a.png o.webp");
+    expect(2, "use .png, .jpg, .pgm, .tif or .webp", "cugray a.png o.xyz");
 }
 
 Test(options, the_format_follows_the_option_then_the_extension_then_the_input) {

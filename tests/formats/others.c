@@ -100,7 +100,7 @@ Test(others, bmp_is_read_after_any_header) {
     }
     Span file = bmp_make((BmpStyle){noise(1, 255), palette_of(256), 40, 0, false});
     expect_cuts_noticed(file, 0);
-    expect_failure(span_splice(file, 30, 1, BYTES("\1")), "run-length");
+    expect_failure(span_splice(file, 30, 1, BYTES("\4")), "compression 4");
 }
 
 Test(others, a_whole_page_in_black_and_white_bmp) {
@@ -200,7 +200,7 @@ Test(others, their_decoders_print_nothing) {
     cr_assert_eq(count_of(result.err, "\n"), count_of(result.err, "cugray: "), "%s", result.err);
 }
 
-Test(others, they_become_png_in_a_walk_and_a_pipe_and_are_never_written) {
+Test(others, they_become_png_in_a_walk_and_a_pipe) {
     save("in/a.webp", webp_make(noise(3, 255), false, (Span){0}, (Span){0}));
     save("in/b.GIF", gif_make((GifStyle){noise(1, 255), palette_of(256)}));
     save("in/c.bmp", bmp_make((BmpStyle){noise(3, 255), .header_bytes = 40}));
@@ -212,7 +212,7 @@ Test(others, they_become_png_in_a_walk_and_a_pipe_and_are_never_written) {
     expect(0, "",
            "cugray in/a.webp plain && cmp plain out/a.png  && rm out/c.png && cugray in/c.bmp out && test -s "
            "out/c.png");
-    expect(2, ".webp", "cugray out/a.png o.webp");
+    expect(2, "AVIF is only read", "cugray out/a.png o.avif");
     cr_assert_eq(
         count_of(expect(1, "limit", "cugray --max-pixels 700 -o none in/*").err, "more than the limit"), 5);
 }

@@ -107,7 +107,7 @@ Test(tiff_read, other_kinds_are_refused_by_name_and_passed_over_in_a_walk) {
         {{noise(1, 65535), PHOTOMETRIC_MINISBLACK, .sample_format = SAMPLEFORMAT_INT}, "signed"},
         {{noise(3, 255), PHOTOMETRIC_CIELAB}, "Lab"},
         {{noise(3, 255), PHOTOMETRIC_MINISBLACK}, "further bands"},
-        {{noise(4, 255), PHOTOMETRIC_RGB, .names_extra = true, .extra = EXTRASAMPLE_UNSPECIFIED},
+        {{noise(2, 255), PHOTOMETRIC_MINISBLACK, .names_extra = true, .extra = EXTRASAMPLE_UNSPECIFIED},
          "further bands"},
         {{noise(3, 255), PHOTOMETRIC_RGB, .private_tag = TIFFTAG_DNGVERSION}, "camera raw"},
         {{noise(1, 65535), PHOTOMETRIC_CFA}, "camera raw"},

@@ -20,9 +20,13 @@ static bool reads_back(const Metadata *written, bool as_png) {
         read = jpeg_append_head(&file.memory, written, &error) &&
                jpeg_read_metadata(buffer_span(&file.memory), &again, &error);
     }
-    read = read && span_equal(buffer_span(&again.xmp), buffer_span(&written->xmp)) &&
-           span_equal(buffer_span(&again.png_chunks), buffer_span(&written->png_chunks)) &&
-           span_equal(buffer_span(&again.jpeg_segments), buffer_span(&written->jpeg_segments)) &&
+    // An IPTC record from another format is read back as one of the format's own segments or chunks.
+    bool same_captions =
+        written->iptc.size > 0
+            ? again.over_limit || span_equal(buffer_span(&again.iptc), buffer_span(&written->iptc))
+            : span_equal(buffer_span(&again.png_chunks), buffer_span(&written->png_chunks)) &&
+                  span_equal(buffer_span(&again.jpeg_segments), buffer_span(&written->jpeg_segments));
+    read = read && same_captions && span_equal(buffer_span(&again.xmp), buffer_span(&written->xmp)) &&
            (again.profile.size > 0) == (written->profile.size > 0) &&
            again.orientation == written->orientation;
     metadata_free(&again);
@@ -43,7 +47,7 @@ static bool check_way(Span input, const char *format, bool to_srgb, bool *opened
         Metadata *metadata = &conversion.reader->metadata;
         sound = metadata->profile.size == 0 || span_has(buffer_span(&metadata->profile), 16, "GRAY", 4);
         if (conversion.steps & STEP_TURN && to_srgb)
-            metadata_turn_upright(metadata);
+            metadata_turn_upright(metadata, &report.warnings);
         sound = sound && reads_back(metadata, strcmp(format, "png") == 0);
     }
     conversion_close(&conversion);

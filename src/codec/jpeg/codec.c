@@ -17,6 +17,7 @@ const Codec jpeg_codec = {
     .capacity = {.max_side = JPEG_MAX_SIDE,
                  .has_quality = true,
                  .profile = true,
+                 .iptc = true,
                  .max_xmp_bytes = JPEG_MAX_XMP_BYTES,
                  .max_exif_bytes = JPEG_MAX_EXIF_BYTES},
     .open_writer = jpeg_writer_open,

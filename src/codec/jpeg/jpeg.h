@@ -11,3 +11,7 @@ bool jpeg_copy_for_stb(Reader *reader, Buffer *copy, Error *error);
 OpenWriter jpeg_writer_open;
 
 extern const LosslessCopy jpeg_lossless_copy;
+
+// For a TIFF, whose strips are streams that share one set of tables. Both replace what `out` holds.
+bool jpeg_encode_tables(int quality, Buffer *out, Error *error);
+bool jpeg_encode_strip(const Picture *rows, int quality, Buffer *out, Error *error);

@@ -236,7 +236,7 @@ bool jpeg_encoder_open(JpegEncoder *encoder, uint32_t width, uint32_t height, co
                                                          .empty_output_buffer = write_full_chunk,
                                                          .term_destination = write_last_chunk};
     encoder->sink = sink;
-    encoder->skip = 2;
+    encoder->skip = metadata ? 2 : 0;
     info->dest = &encoder->destination;
     info->image_width = width;
     info->image_height = height;
@@ -244,7 +244,7 @@ bool jpeg_encoder_open(JpegEncoder *encoder, uint32_t width, uint32_t height, co
     info->in_color_space = JCS_GRAYSCALE;
     jpeg_set_defaults(info);
     info->write_JFIF_header = FALSE;
-    return write_head(metadata, sink, error);
+    return !metadata || write_head(metadata, sink, error);
 }
 
 void jpeg_encoder_close(JpegEncoder *encoder) {

@@ -59,7 +59,7 @@ bool jpeg_decoder_check_complete(const JpegDecoder *decoder, Error *error);
 // Then, too: fails or warns if coded bytes were left unread.
 bool jpeg_decoder_judge_unread(JpegDecoder *decoder, Warnings *warnings, Error *error);
 
-// Writes the head, and sets libjpeg's defaults for one component.
+// Writes the head, unless `metadata` is NULL, and sets libjpeg's defaults for one component.
 bool jpeg_encoder_open(JpegEncoder *encoder, uint32_t width, uint32_t height, const Metadata *metadata,
                        Sink *sink, Error *error);
 void jpeg_encoder_close(JpegEncoder *encoder);

@@ -116,7 +116,8 @@ static bool join_profile(const Parts *parts, Metadata *metadata, Error *error) {
 
 static bool take_photoshop(Buffer *resources, Metadata *metadata, Error *error) {
     photoshop_keep_captions(resources);
-    return append_in_parts(&metadata->jpeg_segments, MARKER_APP13, PHOTOSHOP, buffer_span(resources), error);
+    return metadata_take_iptc(metadata, buffer_span(resources), error) &&
+           append_in_parts(&metadata->jpeg_segments, MARKER_APP13, PHOTOSHOP, buffer_span(resources), error);
 }
 
 bool jpeg_read_metadata(Span file, Metadata *metadata, Error *error) {
@@ -194,6 +195,15 @@ static bool append_profile(Buffer *file, Span profile, Error *error) {
     return true;
 }
 
+static bool append_iptc(Buffer *file, Span record, Error *error) {
+    Buffer resources = {0};
+    bool appended =
+        record.size == 0 || (photoshop_append_iptc(&resources, record, error) &&
+                             append_in_parts(file, MARKER_APP13, PHOTOSHOP, buffer_span(&resources), error));
+    buffer_free(&resources);
+    return appended;
+}
+
 bool jpeg_append_head(Buffer *file, const Metadata *metadata, Error *error) {
     Resolution resolution = resolution_per(metadata->resolution, UNIT_INCH, UINT16_MAX);
     uint8_t jfif[14] = {'J', 'F', 'I', 'F', 0, 1, 1, (uint8_t)resolution.unit}, bare[BARE_EXIF_BYTES];
@@ -205,5 +215,6 @@ bool jpeg_append_head(Buffer *file, const Metadata *metadata, Error *error) {
            append_in_parts(file, MARKER_APP1, EXIF, exif, error) &&
            (xmp.size == 0 || append_prefixed(file, MARKER_APP1, XMP, xmp, error)) &&
            append_profile(file, buffer_span(&metadata->profile), error) &&
+           append_iptc(file, buffer_span(&metadata->iptc), error) &&
            buffer_append(file, metadata->jpeg_segments.data, metadata->jpeg_segments.size, error);
 }

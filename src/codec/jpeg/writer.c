@@ -2,6 +2,8 @@
 #include "codec/jpeg/jpeg.h"
 #include "codec/jpeg/library.h"
 
+#include <stdlib.h>
+
 typedef struct {
     Writer base;
     JpegEncoder encoder;
@@ -61,4 +63,40 @@ bool jpeg_write_head(const WriterSetup *setup, Error *error) {
         jpeg_writer_open(setup, &writer, error) && write_segments(&((JpegWriter *)writer)->encoder, error);
     writer_close(writer);
     return written;
+}
+
+// The rows without tables or, if there are none, the tables alone.
+static bool write_abbreviated(JpegEncoder *encoder, const Picture *rows, int quality, Error *error) {
+    JPEG_CATCH(&encoder->errors, error);
+    j_compress_ptr info = &encoder->info;
+    jpeg_set_quality(info, quality, TRUE);
+    if (rows->height == 0) {
+        // Those for colour would be written too.
+        info->quant_tbl_ptrs[1] = NULL;
+        info->dc_huff_tbl_ptrs[1] = info->ac_huff_tbl_ptrs[1] = NULL;
+        jpeg_write_tables(info);
+        return true;
+    }
+    jpeg_suppress_tables(info, TRUE);
+    jpeg_start_compress(info, FALSE);
+    write_rows(info, rows);
+    jpeg_finish_compress(info);
+    return true;
+}
+
+bool jpeg_encode_strip(const Picture *rows, int quality, Buffer *out, Error *error) {
+    JpegEncoder *encoder = calloc(1, sizeof *encoder);
+    if (!encoder)
+        return FAIL_MEMORY(error);
+    Sink sink = {.memory = {.data = out->data, .capacity = out->capacity}};
+    bool encoded = jpeg_encoder_open(encoder, rows->width, rows->height, NULL, &sink, error) &&
+                   write_abbreviated(encoder, rows, quality, error);
+    *out = sink.memory;
+    jpeg_encoder_close(encoder);
+    free(encoder);
+    return encoded;
+}
+
+bool jpeg_encode_tables(int quality, Buffer *out, Error *error) {
+    return jpeg_encode_strip(&(Picture){0}, quality, out, error);
 }

@@ -48,6 +48,7 @@ const Codec png_codec = {
                  .has_small_encoder = true,
                  .packs_on_request = true,
                  .profile = true,
+                 .iptc = true,
                  .code_points = true,
                  .max_xmp_bytes = MAX_METADATA_BYTES},
     .open_writer = open_writer,

@@ -75,6 +75,8 @@ static bool append_xmp(Buffer *file, Span packet, Error *error) {
 static bool append_captions(Buffer *file, const Metadata *metadata, Error *error) {
     const Buffer *text = &metadata->png_chunks, *orientation = &metadata->png_orientation_chunks;
     return (!metadata->xmp.size || append_xmp(file, buffer_span(&metadata->xmp), error)) &&
+           (!metadata->iptc.size ||
+            png_append_raw_profile(file, "iptc", buffer_span(&metadata->iptc), error)) &&
            buffer_append(file, text->data, text->size, error) &&
            buffer_append(file, orientation->data, orientation->size, error);
 }

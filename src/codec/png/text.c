@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+#define RAW_PROFILE "Raw profile type "
+
 enum {
     MAX_KEYWORD_BYTES = 79,
     // Many chunks that each inflate to the limit must not add up to minutes, nor must many tiny ones.
@@ -81,17 +83,13 @@ static bool decode_raw_profile(Span text, Buffer *bytes, Error *error) {
     return true;
 }
 
-// Appends a tEXt chunk in that form.
-static bool append_raw_profile(Metadata *metadata, const char *keyword, const char *kind, Span bytes,
-                               Error *error) {
+bool png_append_raw_profile(Buffer *chunks, const char *kind, Span bytes, Error *error) {
     enum { LINE_BYTES = 36 };
     static const char digits[] = "0123456789abcdef";
     char head[2 * MAX_KEYWORD_BYTES + 32];
-    size_t head_bytes = (size_t)snprintf(head, sizeof head, "%s%c\n%s\n%8zu\n", keyword, 0, kind, bytes.size);
+    size_t head_bytes =
+        (size_t)snprintf(head, sizeof head, RAW_PROFILE "%s%c\n%s\n%8zu\n", kind, 0, kind, bytes.size);
     size_t size = head_bytes + 2 * bytes.size + divide_up(bytes.size, LINE_BYTES);
-    Buffer *chunks = &metadata->png_chunks;
-    if (!metadata_admit(metadata, size + CHUNK_OVERHEAD_BYTES))
-        return true;
     if (!buffer_reserve(chunks, chunks->size + size + CHUNK_OVERHEAD_BYTES, error))
         return false;
     uint8_t *chunk = chunks->data + chunks->size, *at = mempcpy(chunk + CHUNK_HEAD_BYTES, head, head_bytes);
@@ -107,8 +105,7 @@ static bool append_raw_profile(Metadata *metadata, const char *keyword, const ch
 
 // The kind of raw profile that a keyword names, or "".
 static const char *raw_kind(const char *keyword) {
-    static const char prefix[] = "Raw profile type ";
-    return strncmp(keyword, prefix, strlen(prefix)) == 0 ? keyword + strlen(prefix) : "";
+    return strncmp(keyword, RAW_PROFILE, strlen(RAW_PROFILE)) == 0 ? keyword + strlen(RAW_PROFILE) : "";
 }
 
 static bool is_exif_or_xmp(const char *kind) {
@@ -143,10 +140,16 @@ static bool take_resources(Span chunk, const Text *text, Buffer *bytes, Metadata
     size_t size = bytes->size;
     if (span_has(buffer_span(bytes), 0, "8BIM", 4))
         photoshop_keep_captions(bytes);
+    size_t chunks_before = metadata->png_chunks.size;
+    bool kept = true;
     if (bytes->size == size)
-        return keep_chunk(chunk, text, metadata, error);
-    return bytes->size == 0 ||
-           append_raw_profile(metadata, text->keyword, raw_kind(text->keyword), buffer_span(bytes), error);
+        kept = keep_chunk(chunk, text, metadata, error);
+    else if (bytes->size > 0 &&
+             metadata_admit(metadata, 3 * bytes->size + MAX_KEYWORD_BYTES)) // as hex, at most
+        kept =
+            png_append_raw_profile(&metadata->png_chunks, raw_kind(text->keyword), buffer_span(bytes), error);
+    bool is_within_limit = metadata->png_chunks.size > chunks_before;
+    return kept && (!is_within_limit || metadata_take_iptc(metadata, buffer_span(bytes), error));
 }
 
 static bool take_value(PngTexts *texts, Span chunk, const Text *text, Metadata *metadata, Error *error) {

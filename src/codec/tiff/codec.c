@@ -33,8 +33,10 @@ const Codec tiff_codec = {
                  .sixteen_bits = true,
                  .frames = true,
                  .has_small_encoder = true,
+                 .has_jpeg_encoder = true,
                  .packs_one_bit = true,
                  .profile = true,
+                 .iptc = true,
                  .max_xmp_bytes = MAX_METADATA_BYTES},
     .open_writer = tiff_writer_open,
 };

@@ -10,6 +10,8 @@ enum {
 
 uint32_t tiff_type_bytes(uint32_t type) {
     static const uint8_t bytes[] = {0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8};
+    if (type == TYPE_UTF8)
+        return 1;
     return type < COUNT_OF(bytes) ? bytes[type] : 0;
 }
 

@@ -26,9 +26,12 @@ enum {
     TAG_TILE_OFFSETS = 324,
     TAG_SUBDIRECTORIES = 330,
     TAG_EXTRA_SAMPLES = 338,
+    TAG_JPEG_TABLES = 347,
     TAG_THUMBNAIL_OFFSET = 513,
     TAG_THUMBNAIL_BYTES = 514,
     TAG_XMP = 700,
+    TAG_IPTC = 33723,
+    TAG_PHOTOSHOP = 34377,
     TAG_EXIF = 34665,
     TAG_PROFILE = 34675,
     TAG_GPS = 34853,
@@ -39,6 +42,7 @@ enum {
 
 typedef enum {
     TYPE_BYTE = 1,
+    TYPE_ASCII = 2,
     TYPE_SHORT = 3,
     TYPE_LONG = 4,
     TYPE_RATIONAL = 5,
@@ -47,6 +51,7 @@ typedef enum {
     TYPE_DOUBLE = 12,
     TYPE_DIRECTORY = 13,
     TYPE_LONG8 = 16,
+    TYPE_UTF8 = 129, // Exif 3.0's
 } TiffType;
 
 // The bytes of one value; 0 for an unknown type.

@@ -2,6 +2,7 @@
 
 enum {
     MAX_STRIP_BYTES = 4 << 20, // larger ones are decoded by the row, which is slower
+    MAX_SAMPLES = 64,          // Photoshop has up to 56 channels
     ANY_TILE_PIXELS = 1 << 24, // a larger tile must be in proportion to its page
 };
 
@@ -49,11 +50,27 @@ static bool check_encoding(TIFF *tiff, uint32_t bits, Error *error) {
     return true;
 }
 
-static bool read_model(TIFF *tiff, TiffSamples *samples, Error *error) {
-    uint16_t photometric = samples->samples >= 3                            ? PHOTOMETRIC_RGB
-                           : is_fax(short_field(tiff, TIFFTAG_COMPRESSION)) ? PHOTOMETRIC_MINISWHITE
-                                                                            : PHOTOMETRIC_MINISBLACK;
-    libtiff.TIFFGetField(tiff, TIFFTAG_PHOTOMETRIC, &photometric);
+// For a page that lacks the tag. Four samples without a word on any of them may be inks, or RGB and alpha.
+static bool guess_photometric(TIFF *tiff, const TiffDirectory *page, uint32_t samples, uint16_t *photometric,
+                              Error *error) {
+    uint64_t colours = samples - MIN(tiff_find(page, TAG_EXTRA_SAMPLES).count, samples);
+    if (colours < 3)
+        *photometric =
+            is_fax(short_field(tiff, TIFFTAG_COMPRESSION)) ? PHOTOMETRIC_MINISWHITE : PHOTOMETRIC_MINISBLACK;
+    else
+        *photometric = colours == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_SEPARATED;
+    return colours <= 3 || tiff_has(page, TIFFTAG_INKSET) ||
+           FAIL_REFUSED(
+               error, ADVICE_NONE,
+               "TIFF of %u samples without a Photometric tag is not supported: it may be CMYK or RGBA",
+               samples);
+}
+
+static bool read_model(TIFF *tiff, const TiffDirectory *page, TiffSamples *samples, Error *error) {
+    uint16_t photometric;
+    if (!libtiff.TIFFGetField(tiff, TIFFTAG_PHOTOMETRIC, &photometric) &&
+        !guess_photometric(tiff, page, samples->samples, &photometric, error))
+        return false;
     static const TiffModel models[] = {[PHOTOMETRIC_MINISWHITE] = MODEL_INVERTED_GRAY,
                                        [PHOTOMETRIC_MINISBLACK] = MODEL_GRAY,
                                        [PHOTOMETRIC_RGB] = MODEL_RGB,
@@ -75,21 +92,25 @@ static bool read_model(TIFF *tiff, TiffSamples *samples, Error *error) {
     return true;
 }
 
-// One more sample is alpha unless the file says that it is something else. OpenCV, for one, says nothing;
-// libtiff does not tell that apart.
+// The first sample that is declared so is alpha. So is a lone one of which the file says nothing, as OpenCV's
+// do; libtiff does not tell that apart.
 static bool read_alpha(const TiffDirectory *page, TiffSamples *samples, Error *error) {
-    uint32_t colours = samples->model <= MODEL_PALETTE ? 1 : samples->model == MODEL_CMYK ? 4 : 3;
-    uint64_t meaning = tiff_integer(page, TAG_EXTRA_SAMPLES, 0, EXTRASAMPLE_UNASSALPHA);
+    uint32_t colours = tiff_colour_samples(samples->model);
     if (samples->samples < colours)
         return FAIL(error, "corrupt TIFF: a pixel has %u samples, and its colours need %u", samples->samples,
                     colours);
-    samples->alpha = samples->samples > colours;
-    samples->premultiplied = samples->alpha && meaning == EXTRASAMPLE_ASSOCALPHA;
-    if (samples->samples > colours + 1 || (samples->alpha && meaning == EXTRASAMPLE_UNSPECIFIED))
-        return FAIL_REFUSED(
-            error, ADVICE_NONE,
-            "TIFF with further bands is not supported (it has %u, and not just colour and alpha)",
-            samples->samples);
+    uint64_t unstated = samples->samples == colours + 1 ? EXTRASAMPLE_UNASSALPHA : EXTRASAMPLE_UNSPECIFIED;
+    for (uint32_t k = colours; k < MIN(samples->samples, MAX_SAMPLES) && !samples->alpha; k++) {
+        uint64_t meaning = tiff_integer(page, TAG_EXTRA_SAMPLES, k - colours, unstated);
+        samples->alpha = meaning != EXTRASAMPLE_UNSPECIFIED;
+        samples->premultiplied = meaning == EXTRASAMPLE_ASSOCALPHA;
+        samples->alpha_at = k;
+    }
+    // Beside gray, the bands are a satellite's or a microscope's, and the first is no picture of the whole.
+    if (samples->samples > MAX_SAMPLES ||
+        (samples->model < MODEL_PALETTE && tiff_further_samples(samples) > 0))
+        return FAIL_REFUSED(error, ADVICE_NONE, "TIFF of %s with further bands is not supported (it has %u)",
+                            samples->model < MODEL_PALETTE ? "gray" : "colour", samples->samples);
     return true;
 }
 
@@ -106,7 +127,8 @@ static bool read_palette(TIFF *tiff, TiffSamples *samples, Error *error) {
     // A palette of just black and white is a 1-bit page like any other.
     for (size_t white = 0; white < 2 && samples->bits == 1; white++)
         if ((palette[0][white] & palette[1][white] & palette[2][white]) >> shift == 255 &&
-            (palette[0][!white] | palette[1][!white] | palette[2][!white]) >> shift == 0 && !samples->alpha)
+            (palette[0][!white] | palette[1][!white] | palette[2][!white]) >> shift == 0 &&
+            samples->samples == 1)
             samples->model = white ? MODEL_GRAY : MODEL_INVERTED_GRAY;
     return true;
 }
@@ -130,7 +152,7 @@ static bool read_ycbcr(TIFF *tiff, TiffLayout *layout, Error *error) {
     TiffSamples *samples = &layout->samples;
     uint16_t across = 1, down = 1;
     if (short_field(tiff, TIFFTAG_COMPRESSION) == COMPRESSION_JPEG && samples->planes == 1 &&
-        !samples->alpha) {
+        samples->samples == 3) {
         libtiff.TIFFSetField(tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
         samples->model = MODEL_RGB;
         return true;
@@ -142,7 +164,7 @@ static bool read_ycbcr(TIFF *tiff, TiffLayout *layout, Error *error) {
         return FAIL_REFUSED(
             error, ADVICE_NONE,
             "TIFF of YCbCr that is subsampled fourfold in height is not supported at this width");
-    if (samples->bits == 8 && !samples->alpha && (samples->planes == 1 || !subsampled)) {
+    if (samples->bits == 8 && samples->samples == 3 && (samples->planes == 1 || !subsampled)) {
         *samples = (TiffSamples){.model = MODEL_RGB, .bits = 8, .samples = 3, .planes = 1};
         layout->slab = SLAB_RGBA;
         return true;
@@ -209,7 +231,7 @@ bool tiff_read_layout(TIFF *tiff, const TiffDirectory *page, TiffLayout *layout,
         return FAIL(error, "corrupt TIFF: a page's size is %ux%u", layout->width, layout->height);
     if (long_field(tiff, TIFFTAG_IMAGEDEPTH) > 1)
         return FAIL_REFUSED(error, ADVICE_NONE, "TIFF with a volume in one page is not supported");
-    if (!check_encoding(tiff, samples->bits, error) || !read_model(tiff, samples, error) ||
+    if (!check_encoding(tiff, samples->bits, error) || !read_model(tiff, page, samples, error) ||
         !read_alpha(page, samples, error) ||
         (samples->model == MODEL_PALETTE && !read_palette(tiff, samples, error)) ||
         (samples->model == MODEL_YCBCR && !read_ycbcr(tiff, layout, error)))
@@ -217,6 +239,7 @@ bool tiff_read_layout(TIFF *tiff, const TiffDirectory *page, TiffLayout *layout,
     samples->row_bytes =
         divide_up((size_t)layout->width * samples->bits * samples->samples / samples->planes, 8);
     layout->is_uncompressed = short_field(tiff, TIFFTAG_COMPRESSION) == COMPRESSION_NONE;
+    layout->is_fax = is_fax(short_field(tiff, TIFFTAG_COMPRESSION));
     read_deflate(tiff, layout);
     return libtiff.TIFFIsTiled(tiff) ? read_tiles(tiff, layout, error) : read_strips(tiff, layout, error);
 }

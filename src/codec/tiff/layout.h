@@ -20,7 +20,7 @@ typedef struct {
     uint32_t slab_rows, strip_rows;
     uint32_t tile_width, tile_height; // 0 for strips
     size_t tile_row_bytes;
-    bool is_uncompressed;
+    bool is_uncompressed, is_fax;
     bool is_deflated, has_predictor, reverses_bits; // the last two are set only for Deflate
 } TiffLayout;
 

@@ -11,26 +11,41 @@ Libtiff libtiff;
 
 // Before 4.5 libtiff has handlers only for the whole process, so each thread keeps its first complaint.
 static _Thread_local char complaint[200];
-static _Thread_local bool left_bytes_unread;
+static _Thread_local TiffFlaws flaws;
+
+static bool has_any(const char *text, const char *const *signs) {
+    while (*signs && !strstr(text, *signs))
+        signs++;
+    return *signs;
+}
+
+// The fax decoders pad or cut such a line to the page's width, and go on.
+static bool is_bad_line(const char *text) {
+    return has_any(text, (const char *const[]){"Bad code word", "Premature EOL", "Line length mismatch",
+                                               "Uncompressed data", NULL});
+}
 
 static void note_error(const char *module, const char *format, va_list arguments) {
     (void)module;
-    if (!complaint[0])
+    if (is_bad_line(format))
+        flaws.bad_lines = true;
+    else if (!complaint[0])
         vsnprintf(complaint, sizeof complaint, format, arguments);
 }
 
 // Most warnings are about tags and old writers' habits. These say that pixels were made up or lost.
 static void note_warning(const char *module, const char *format, va_list arguments) {
-    static const char *const signs[] = {"Premature",      "premature",   "Line length mismatch",
-                                        "Improper JPEG",  "bad Huffman", "bad arithmetic",
-                                        "instead of RST", "Discarding"};
+    static const char *const signs[] = {"Premature",      "premature",      "Improper JPEG", "bad Huffman",
+                                        "bad arithmetic", "instead of RST", "Discarding",    NULL};
     (void)module;
     char text[sizeof complaint];
     vsnprintf(text, sizeof text, format, arguments);
-    left_bytes_unread |= strstr(text, "extraneous bytes") != NULL;
-    for (size_t k = 0; k < COUNT_OF(signs) && !complaint[0]; k++)
-        if (strstr(text, signs[k]))
-            memcpy(complaint, text, sizeof text);
+    flaws.unread_bytes |= strstr(text, "extraneous bytes") != NULL;
+    flaws.started_over |= strstr(text, "without EOL") != NULL;
+    if (is_bad_line(text))
+        flaws.bad_lines = true;
+    else if (!complaint[0] && has_any(text, signs))
+        memcpy(complaint, text, sizeof text);
 }
 
 static void set_handlers(void) {
@@ -118,11 +133,11 @@ void tiff_close(TiffHandle *handle) {
 void tiff_listen(TiffHandle *handle) {
     handle->failed = false;
     complaint[0] = '\0';
-    left_bytes_unread = false;
+    flaws = (TiffFlaws){0};
 }
 
-bool tiff_left_bytes_unread(void) {
-    return left_bytes_unread;
+TiffFlaws tiff_flaws(void) {
+    return flaws;
 }
 
 bool tiff_check(const TiffHandle *handle, bool succeeded, Error *error) {
@@ -136,5 +151,12 @@ bool tiff_check(const TiffHandle *handle, bool succeeded, Error *error) {
         return FAIL(error, "out of memory, or a corrupt TIFF (%s)", complaint);
     // Some messages start with the file's name, which is empty.
     const char *cause = complaint[0] ? complaint + strspn(complaint, ": ") : "libtiff gives no reason";
+    // An unknown marker is damage, unless it is lossless JPEG's (195, or 0xC3).
+    static const char *const lacks[] = {
+        "Unsupported JPEG", "JPEG data precision", "marker type 195", "not supported",
+        "not implemented",  "omitted at compile",  "Sorry",           NULL};
+    if (handle->source && has_any(cause, lacks))
+        return FAIL_REFUSED(error, ADVICE_NONE,
+                            "this kind of TIFF is not supported by this system's libtiff (%s)", cause);
     return FAIL(error, "%s (%s)", handle->source ? "corrupt TIFF data" : "cannot encode it", cause);
 }

@@ -45,6 +45,12 @@ void tiff_close(TiffHandle *handle);
 // tiff_check fails after a complaint as well as when the calls have not `succeeded`.
 void tiff_listen(TiffHandle *handle);
 bool tiff_check(const TiffHandle *handle, bool succeeded, Error *error);
-// Whether libjpeg has since met bytes that it had no use for. Those may be padding, or show that it lost its
-// place.
-bool tiff_left_bytes_unread(void);
+
+// What the decoders have got past since tiff_listen, and is no error by itself.
+typedef struct {
+    bool unread_bytes; // in JPEG data: padding, or a sign that libjpeg lost its place
+    bool bad_lines;    // of a fax
+    bool started_over; // from 4.7, libtiff does so if it finds no further line in Group 3
+} TiffFlaws;
+
+TiffFlaws tiff_flaws(void);

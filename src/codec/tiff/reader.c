@@ -131,12 +131,43 @@ static uint8_t *slab_row(const TiffReader *reader, uint32_t plane, uint32_t y) {
            ((size_t)plane * layout->slab_rows + y - reader->slab_start) * layout->samples.row_bytes;
 }
 
-static bool read_piece(const TiffReader *reader, uint32_t number, uint8_t *into, size_t size, Error *error) {
-    const TiffHandle *handle = &reader->handle;
+static bool call_decoder(const TiffReader *reader, uint32_t number, uint8_t *into, size_t size) {
+    TIFF *tiff = reader->handle.tiff;
     tmsize_t got = reader->layout.tile_width
-                       ? libtiff.TIFFReadEncodedTile(handle->tiff, number, into, (tmsize_t)size)
-                       : libtiff.TIFFReadEncodedStrip(handle->tiff, number, into, (tmsize_t)size);
-    return tiff_check(handle, got == (tmsize_t)size, error);
+                       ? libtiff.TIFFReadEncodedTile(tiff, number, into, (tmsize_t)size)
+                       : libtiff.TIFFReadEncodedStrip(tiff, number, into, (tmsize_t)size);
+    return got == (tmsize_t)size;
+}
+
+static bool read_piece(const TiffReader *reader, uint32_t number, uint8_t *into, size_t size, Error *error) {
+    return tiff_check(&reader->handle, call_decoder(reader, number, into, size), error);
+}
+
+// A fax decoder gets past bad lines, and gives up only where its lines run out.
+static bool check_fax(const TiffReader *reader, bool decoded, Error *error) {
+    TiffFlaws flaws = tiff_flaws();
+    if (decoded && !(flaws.started_over && flaws.bad_lines) && tiff_check(&reader->handle, true, error))
+        return true;
+    if (reader->handle.failed)
+        return tiff_check(&reader->handle, false, error);
+    return FAIL(error,
+                "corrupt TIFF data (its fax is cut short, or too damaged to be read to its last line)");
+}
+
+// Group 4 stops at what looks like its end, and calls that a bad line. Whether it got to the last row shows
+// in whether that comes out the same over two different backgrounds.
+static bool decode_fax(const TiffReader *reader, uint32_t number, uint8_t *into, size_t size, Error *error) {
+    const TiffLayout *layout = &reader->layout;
+    uint8_t *last_row =
+        into + size - (layout->tile_width ? layout->tile_row_bytes : layout->samples.row_bytes);
+    *last_row = 0;
+    bool decoded = call_decoder(reader, number, into, size);
+    if (decoded && tiff_flaws().bad_lines) {
+        uint8_t first_pixel = *last_row >> 7;
+        *last_row = 0x80;
+        decoded = call_decoder(reader, number, into, size) && *last_row >> 7 == first_pixel;
+    }
+    return check_fax(reader, decoded, error);
 }
 
 // A strip or a tile.
@@ -144,6 +175,8 @@ static bool decode_piece(const TiffReader *reader, uint32_t number, uint8_t *int
                          Error *error) {
     const TiffHandle *handle = &reader->handle;
     const TiffLayout *layout = &reader->layout;
+    if (layout->is_fax)
+        return decode_fax(reader, number, into, size, error);
     if (!read_piece(reader, number, into, size, error))
         return false;
     if (!layout->is_deflated ||
@@ -198,7 +231,10 @@ static bool decode_row(TiffReader *reader, Error *error) {
     const TiffHandle *handle = &reader->handle;
     const TiffLayout *layout = &reader->layout;
     uint32_t y = reader->slab_start, strip = y / layout->strip_rows;
-    if (!tiff_check(handle, libtiff.TIFFReadScanline(handle->tiff, reader->slab.data, y, 0) > 0, error))
+    bool decoded = libtiff.TIFFReadScanline(handle->tiff, reader->slab.data, y, 0) > 0;
+    if (layout->is_fax)
+        return check_fax(reader, decoded, error);
+    if (!tiff_check(handle, decoded, error))
         return false;
     if (!layout->is_deflated)
         return true;
@@ -226,9 +262,14 @@ static bool next_slab(TiffReader *reader, Error *error) {
     bool decoded = true;
     for (uint32_t plane = 0; decoded && plane < layout->samples.planes; plane++)
         decoded = decode_plane(reader, plane, error);
-    return decoded && (!tiff_left_bytes_unread() ||
-                       warn_or_fail(reader->base.warnings, WARNING_UNREAD_BYTES, error,
-                                    "its JPEG data has unread bytes, so part of the picture may be damaged"));
+    TiffFlaws flaws = tiff_flaws();
+    if (decoded && flaws.bad_lines)
+        return warn_or_fail(reader->base.warnings, WARNING_BAD_LINES, error,
+                            "it is a fax with bad lines, so part of the page may be damaged");
+    if (decoded && flaws.unread_bytes)
+        return warn_or_fail(reader->base.warnings, WARNING_UNREAD_BYTES, error,
+                            "its JPEG data has unread bytes, so part of the picture may be damaged");
+    return decoded;
 }
 
 static bool fetch(Reader *base, Band *band, Error *error) {
@@ -302,6 +343,10 @@ static bool open_page(TiffReader *reader, Error *error) {
         !tiff_read_layout(tiff, &reader->directory, &reader->layout, error))
         return false;
     const TiffSamples *samples = &layout->samples;
+    if (tiff_further_samples(samples) > 0)
+        warn(base->warnings, WARNING_CHANNELS, ADVICE_NONE,
+             "left out its further channels: %u of its %u are declared as neither colour nor alpha",
+             tiff_further_samples(samples), samples->samples);
     base->shape = picture_shape(layout->width, layout->height, tiff_pixel_format(samples));
     bool is_packed = samples->bits == 1 || samples->bits == 2 || samples->bits == 4;
     base->packed_bits = is_packed && base->shape.format.channels == 1 ? samples->bits : 0;

@@ -49,21 +49,41 @@ static void unpack_plane(const uint8_t *row, size_t count, uint32_t bits, size_t
         scale_samples(row, count, bits, spacing, out);
 }
 
+// Sample `number` of pixel `x`, in a row whose planes are `plane_bytes` apart.
+static uint32_t sample_of(const TiffSamples *samples, const uint8_t *row, size_t plane_bytes, size_t x,
+                          uint32_t number) {
+    return samples->planes > 1 ? stored_sample(row + number * plane_bytes, x, samples->bits)
+                               : stored_sample(row, x * samples->samples + number, samples->bits);
+}
+
+static uint32_t at_full_range(const TiffSamples *samples, uint32_t value) {
+    uint32_t top = (1U << samples->bits) - 1, max = samples->bits > 8 ? 65535 : 255;
+    return top == max ? value : (value * max + top / 2) / top;
+}
+
 static void look_up(const TiffSamples *samples, const uint8_t *row, size_t plane_bytes, const Picture *pixels,
                     uint8_t *out) {
     PixelFormat format = pixels->format;
-    uint32_t bits = samples->bits, top = (1U << bits) - 1, spacing = samples->samples / samples->planes;
-    const uint8_t *alphas = samples->planes > 1 ? row + plane_bytes : row;
     for (size_t x = 0; x < pixels->width; x++, out += pixel_bytes(format)) {
-        uint32_t index = stored_sample(row, x * spacing, bits);
+        uint32_t index = sample_of(samples, row, plane_bytes, x, 0);
         for (size_t k = 0; k < 3; k++)
             store_sample(out, k, format.sample_bytes, samples->palette[k][index] >> samples->palette_shift);
         if (samples->alpha)
-            store_sample(
-                out, 3, format.sample_bytes,
-                (stored_sample(alphas, x * spacing + spacing - 1, bits) * sample_max(format) + top / 2) /
-                    top);
+            store_sample(out, 3, format.sample_bytes,
+                         at_full_range(samples, sample_of(samples, row, plane_bytes, x, samples->alpha_at)));
     }
+}
+
+// Takes colour and alpha from among further channels.
+static void pick_out(const TiffSamples *samples, const uint8_t *row, size_t plane_bytes,
+                     const Picture *pixels, uint8_t *out) {
+    PixelFormat format = pixels->format;
+    uint32_t colours = tiff_colour_samples(samples->model);
+    for (size_t x = 0; x < pixels->width; x++, out += pixel_bytes(format))
+        for (uint32_t k = 0; k < format.channels; k++) {
+            uint32_t value = sample_of(samples, row, plane_bytes, x, k < colours ? k : samples->alpha_at);
+            store_sample(out, k, format.sample_bytes, at_full_range(samples, value));
+        }
 }
 
 static void invert_gray(uint8_t *row, size_t width, PixelFormat format) {
@@ -114,6 +134,8 @@ static void expand_row(const TiffSamples *samples, const uint8_t *row, size_t pl
     size_t count = (size_t)pixels->width * samples->samples / samples->planes;
     if (samples->model == MODEL_PALETTE)
         look_up(samples, row, plane_bytes, pixels, out);
+    else if (tiff_further_samples(samples) > 0)
+        pick_out(samples, row, plane_bytes, pixels, out);
     else
         for (size_t plane = 0; plane < samples->planes; plane++)
             unpack_plane(row + plane * plane_bytes, count, samples->bits, samples->planes,
@@ -130,7 +152,7 @@ bool tiff_expand(const TiffSamples *samples, bool keep_inks, Band *band, Error *
     Picture *pixels = &band->pixels;
     bool has_inks = samples->model == MODEL_CMYK;
     if (samples->bits == 8 && samples->planes == 1 && !samples->premultiplied &&
-        (samples->model == MODEL_GRAY || samples->model == MODEL_RGB)) {
+        tiff_further_samples(samples) == 0 && (samples->model == MODEL_GRAY || samples->model == MODEL_RGB)) {
         pixels->data = band->fetched.data;
         pixels->stride = samples->row_bytes;
         return true;

@@ -1,5 +1,7 @@
 #include "codec/tiff/tags.h"
 
+#include "codec/photoshop.h"
+
 enum { TIFF_NO_UNIT = 1, TIFF_INCH = 2, TIFF_CENTIMETRE = 3 };
 
 // Whether a tag of a page tells about the picture, and not about how it is stored.
@@ -7,7 +9,7 @@ static bool is_descriptive(uint32_t tag) {
     static const uint16_t tags[] = {
         269,   270,   271,   272,   285,   297, // document, description, make, model, page name and number
         305,   306,   315,   316,               // software, date, artist, computer
-        18246, 18249, 33432, 33723,             // rating (twice), copyright, IPTC
+        18246, 18249, 33432,                    // rating (twice), copyright
         33434, 33437, 34850, 34855, 36867, // exposure time, f-number, program, ISO speed, when it was taken
         40091, 40092, 40093, 40094, 40095, // Windows' title, comment, author, keywords and subject
     };
@@ -35,31 +37,47 @@ static void make_little_endian(const TiffEntry *entry, Buffer *values) {
         }
 }
 
-// tifffile and OME put the number of channels into the description, and would misread a gray page by it.
-static bool describes_layout(const TiffEntry *entry, Span values) {
-    return entry->tag == TAG_DESCRIPTION &&
-           (span_has(values, 0, "{\"shape\":", 9) || memmem(values.data, values.size, "<OME ", 5));
+// The copying of one directory and those below it.
+typedef struct {
+    Metadata *ledger; // limits the bytes in all, since entries may share theirs
+    uint64_t largest; // of a field; larger ones are left out
+    bool left_out_ome;
+} Copy;
+
+static bool contains(Span text, const char *word) {
+    return memmem(text.data, text.size, word, strlen(word));
 }
 
-// `ledger` limits the bytes, since entries may share theirs.
-static bool copy_entry(const TiffDirectory *from, const TiffEntry *entry, TiffFields *to, Metadata *ledger,
+// tifffile and OME put the number of channels into the description, and would misread a gray page by it.
+static bool describes_layout(const TiffEntry *entry, Span values, Copy *copy) {
+    if (entry->tag != TAG_DESCRIPTION)
+        return false;
+    bool is_ome = contains(values, "<OME ") || contains(values, "openmicroscopy.org/Schemas/OME");
+    copy->left_out_ome |= is_ome;
+    return is_ome || span_has(values, 0, "{\"shape\":", 9);
+}
+
+static bool copy_entry(const TiffDirectory *from, const TiffEntry *entry, TiffFields *to, Copy *copy,
                        Error *error) {
-    enum { TAG_IPTC = 33723 }; // bytes, though it is often typed as LONGs
-    if (entry->size == 0 || entry->type > TYPE_DOUBLE || !metadata_admit(ledger, entry->size))
+    // TIFF's readers skip Exif 3.0's type, but are used to UTF-8 in fields of ASCII.
+    TiffType type = entry->type == TYPE_UTF8 ? TYPE_ASCII : entry->type;
+    if (entry->size == 0 || entry->size > copy->largest || type > TYPE_DOUBLE ||
+        !metadata_admit(copy->ledger, entry->size))
         return true;
     Buffer values = {0};
     bool copied = tiff_values(from, entry, &values, error);
+    // IPTC is bytes, though it is often typed as LONGs.
     if (copied && from->file->big_endian && entry->tag != TAG_IPTC)
         make_little_endian(entry, &values);
-    copied = copied && (describes_layout(entry, buffer_span(&values)) ||
-                        tiff_add(to, entry->tag, entry->type, buffer_span(&values), error));
+    copied = copied && (describes_layout(entry, buffer_span(&values), copy) ||
+                        tiff_add(to, entry->tag, type, buffer_span(&values), error));
     buffer_free(&values);
     return copied;
 }
 
 // Copies the directory that `tag` points to, unless it is damaged. It calls itself once, for EXIF's.
 // NOLINTNEXTLINE(misc-no-recursion)
-static bool copy_directory(const TiffDirectory *from, uint32_t tag, TiffFields *to, Metadata *ledger,
+static bool copy_directory(const TiffDirectory *from, uint32_t tag, TiffFields *to, Copy *copy,
                            Error *error) {
     uint64_t at = tiff_integer(from, tag, 0, 0);
     TiffDirectory child = {0};
@@ -68,10 +86,10 @@ static bool copy_directory(const TiffDirectory *from, uint32_t tag, TiffFields *
     if (at != 0 && tiff_directory_read(&child, from->file, at, &(Error){0})) {
         for (size_t k = 0; copied && k < child.count; k++) {
             TiffEntry entry = tiff_entry(&child, k);
-            copied = entry.tag == TAG_INTEROPERABILITY || copy_entry(&child, &entry, &fields, ledger, error);
+            copied = entry.tag == TAG_INTEROPERABILITY || copy_entry(&child, &entry, &fields, copy, error);
         }
         copied = copied &&
-                 (tag != TAG_EXIF || copy_directory(&child, TAG_INTEROPERABILITY, &fields, ledger, error)) &&
+                 (tag != TAG_EXIF || copy_directory(&child, TAG_INTEROPERABILITY, &fields, copy, error)) &&
                  tiff_add_directory(to, tag, &fields, error);
     }
     tiff_directory_free(&child);
@@ -79,14 +97,15 @@ static bool copy_directory(const TiffDirectory *from, uint32_t tag, TiffFields *
     return copied;
 }
 
-static bool copy_descriptions(const TiffDirectory *from, TiffFields *to, Metadata *ledger, Error *error) {
+// Copies the page's tags that are `wanted`, and its EXIF and GPS directories.
+static bool copy_page(const TiffDirectory *from, bool (*wanted)(uint32_t tag), TiffFields *to, Copy *copy,
+                      Error *error) {
     for (size_t k = 0; k < from->count; k++) {
         TiffEntry entry = tiff_entry(from, k);
-        if (is_descriptive(entry.tag) && !copy_entry(from, &entry, to, ledger, error))
+        if (wanted(entry.tag) && !copy_entry(from, &entry, to, copy, error))
             return false;
     }
-    return copy_directory(from, TAG_EXIF, to, ledger, error) &&
-           copy_directory(from, TAG_GPS, to, ledger, error);
+    return copy_directory(from, TAG_EXIF, to, copy, error) && copy_directory(from, TAG_GPS, to, copy, error);
 }
 
 static bool add_orientation(TiffFields *fields, const Metadata *metadata, Error *error) {
@@ -94,20 +113,37 @@ static bool add_orientation(TiffFields *fields, const Metadata *metadata, Error 
            tiff_add_integer(fields, TAG_ORIENTATION, (uint32_t)metadata->orientation, error);
 }
 
-static bool read_exif(const TiffDirectory *page, Metadata *metadata, Error *error) {
-    Sink block = {0};
+// Builds an EXIF block in `block`, which is left empty if nothing is copied.
+static bool build_exif(const TiffDirectory *page, bool (*wanted)(uint32_t tag), const Metadata *metadata,
+                       Copy *copy, Sink *block, Error *error) {
     TiffBuilder builder;
     TiffFields fields = {.builder = &builder};
-    bool read =
-        tiff_builder_open(&builder, &block, error) && copy_descriptions(page, &fields, metadata, error);
-    if (read && fields.list.size > 0)
-        read = add_orientation(&fields, metadata, error) && tiff_add_page(&fields, error) &&
-               tiff_builder_finish(&builder, error) &&
-               metadata_take_exif(metadata, buffer_span(&block.memory), error);
+    bool built = tiff_builder_open(&builder, block, error) && copy_page(page, wanted, &fields, copy, error);
+    if (built && fields.list.size > 0)
+        built = add_orientation(&fields, metadata, error) && tiff_add_page(&fields, error) &&
+                tiff_builder_finish(&builder, error);
+    else
+        block->memory.size = 0;
     buffer_free(&fields.list);
     tiff_builder_free(&builder);
+    return built;
+}
+
+static bool read_exif(const TiffDirectory *page, Metadata *metadata, Warnings *warnings, Error *error) {
+    Sink block = {0};
+    Copy copy = {.ledger = metadata, .largest = UINT64_MAX};
+    bool read = build_exif(page, is_descriptive, metadata, &copy, &block, error) &&
+                metadata_take_exif(metadata, buffer_span(&block.memory), error);
     sink_close(&block);
+    if (copy.left_out_ome)
+        warn(warnings, WARNING_SCALE, ADVICE_NONE,
+             "it is an OME-TIFF, and the output has lost its scale and axes (its OME-XML description)");
     return read;
+}
+
+static bool take_iptc(Metadata *metadata, Span bytes, Error *error) {
+    return !metadata_admit(metadata, photoshop_find_iptc(bytes).size) ||
+           metadata_take_iptc(metadata, bytes, error);
 }
 
 static bool read_bytes(const TiffDirectory *page, uint32_t tag, bool (*take)(Metadata *, Span, Error *),
@@ -155,7 +191,10 @@ bool tiff_read_metadata(const TiffDirectory *page, Metadata *metadata, Warnings 
     metadata->orientation = orientation >= 2 && orientation <= 8 ? (int)orientation : 0;
     metadata->resolution = read_resolution(page);
     return read_bytes(page, TAG_PROFILE, metadata_take_profile, metadata, error) &&
-           read_bytes(page, TAG_XMP, metadata_take_xmp, metadata, error) && read_exif(page, metadata, error);
+           read_bytes(page, TAG_XMP, metadata_take_xmp, metadata, error) &&
+           read_bytes(page, TAG_IPTC, take_iptc, metadata, error) &&
+           (metadata->iptc.size > 0 || read_bytes(page, TAG_PHOTOSHOP, take_iptc, metadata, error)) &&
+           read_exif(page, metadata, warnings, error);
 }
 
 static bool add_resolution(TiffFields *page, Resolution resolution, Error *error) {
@@ -176,21 +215,62 @@ static bool add_resolution(TiffFields *page, Resolution resolution, Error *error
            tiff_add_integer(page, TAG_RESOLUTION_UNIT, unit, error);
 }
 
-static bool add_exif(TiffFields *page, Span block, Error *error) {
-    Source source = source_of_memory(block);
-    TiffFile file;
+// The first directory of an EXIF block, which points into `file` and so into `source`; empty if it is
+// damaged.
+static TiffDirectory open_exif(Source *source, TiffFile *file) {
     TiffDirectory first = {0};
     Error damage;
-    bool is_sound = tiff_file_open(&file, &source, &damage) &&
-                    tiff_directory_read(&first, &file, file.first_directory, &damage);
-    bool added = !is_sound || copy_descriptions(&first, page, &(Metadata){0}, error);
-    tiff_directory_free(&first);
-    return added;
+    if (tiff_file_open(file, source, &damage))
+        tiff_directory_read(&first, file, file->first_directory, &damage);
+    return first;
+}
+
+// Some programs put the IPTC record inside EXIF.
+static bool is_descriptive_or_iptc(uint32_t tag) {
+    return is_descriptive(tag) || tag == TAG_IPTC;
 }
 
 bool tiff_add_metadata(TiffFields *page, const Metadata *metadata, Error *error) {
+    Source source = source_of_memory(buffer_span(&metadata->exif));
+    TiffFile file;
+    TiffDirectory exif = open_exif(&source, &file);
+    Metadata ledger = {0};
+    Copy copy = {.ledger = &ledger, .largest = UINT64_MAX};
     return add_resolution(page, metadata->resolution, error) && add_orientation(page, metadata, error) &&
            tiff_add(page, TAG_PROFILE, TYPE_UNDEFINED, buffer_span(&metadata->profile), error) &&
            tiff_add(page, TAG_XMP, TYPE_BYTE, buffer_span(&metadata->xmp), error) &&
-           add_exif(page, buffer_span(&metadata->exif), error);
+           tiff_add(page, TAG_IPTC, TYPE_UNDEFINED, buffer_span(&metadata->iptc), error) &&
+           copy_page(&exif, is_descriptive_or_iptc, page, &copy, error);
+}
+
+// A tag that holds offsets would point at nothing in a new block.
+static bool can_move(uint32_t tag) {
+    return tag != TAG_EXIF && tag != TAG_GPS && tag != TAG_SUBDIRECTORIES && tag != TAG_STRIP_OFFSETS &&
+           tag != TAG_TILE_OFFSETS && tag != TAG_THUMBNAIL_OFFSET;
+}
+
+bool tiff_shrink_exif(Metadata *metadata, size_t limit, Error *error) {
+    Source source = source_of_memory(buffer_span(&metadata->exif));
+    TiffFile file;
+    TiffDirectory first = open_exif(&source, &file);
+    Buffer best = {0};
+    bool built = true;
+    // Bisects for the size of the largest fields that may stay: `low` is known to fit, and `high` not to.
+    for (size_t low = 0, high = limit; built && high - low > 1;) {
+        Metadata ledger = {0};
+        Copy copy = {.ledger = &ledger, .largest = (low + high) / 2};
+        Sink block = {0};
+        built = build_exif(&first, can_move, metadata, &copy, &block, error);
+        if (block.memory.size <= limit) {
+            low = copy.largest;
+            buffer_free(&best);
+            best = block.memory;
+        } else {
+            high = copy.largest;
+            sink_close(&block);
+        }
+    }
+    buffer_free(&metadata->exif);
+    metadata->exif = best;
+    return built;
 }

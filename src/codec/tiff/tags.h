@@ -7,3 +7,6 @@
 
 bool tiff_read_metadata(const TiffDirectory *page, Metadata *metadata, Warnings *warnings, Error *error);
 bool tiff_add_metadata(TiffFields *page, const Metadata *metadata, Error *error);
+
+// Builds the EXIF block anew in at most `limit` bytes, without its largest fields if that takes it.
+bool tiff_shrink_exif(Metadata *metadata, size_t limit, Error *error);

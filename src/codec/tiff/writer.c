@@ -1,14 +1,17 @@
-// Writes gray pages: each band as a strip of Deflate, or a whole 1-bit page as one strip of Group 4.
+// Writes gray pages: each band as a strip of Deflate or JPEG, or a whole 1-bit page as one strip of Group 4.
+#include "codec/jpeg/jpeg.h"
 #include "codec/png/format.h"
 #include "codec/simd.h"
 #include "codec/tiff/fax.h"
 #include "codec/tiff/tags.h"
 #include "codec/tiff/tiff.h"
 
+#include <assert.h>
 #include <libdeflate.h>
 
 enum {
     GROUP_4 = 4,
+    JPEG = 7,
     DEFLATE = 8,
     ZERO_IS_WHITE = 0,
     ZERO_IS_BLACK = 1,
@@ -22,6 +25,7 @@ typedef struct {
     TiffBuilder builder;
     // These belong to the current page.
     Encoder encoder;
+    int quality;
     TiffFields fields;
     Buffer strip_offsets, strip_sizes; // of uint64_t
     FaxEncoder *fax;                   // NULL unless the page has 1 bit
@@ -130,6 +134,8 @@ static bool pack_bits(Band *band, Error *error) {
 
 static bool encode(Writer *base, Band *band, Error *error) {
     const TiffWriter *writer = (TiffWriter *)base;
+    if (writer->encoder == ENCODER_LOSSY)
+        return jpeg_encode_strip(&band->pixels, writer->quality, &band->encoded, error);
     return writer->fax ? pack_bits(band, error) : deflate_strip(band, writer->encoder, error);
 }
 
@@ -159,18 +165,34 @@ static bool finish(Writer *base, Error *error) {
 static bool add_layout(TiffFields *page, const WriterSetup *setup, uint32_t rows, Error *error) {
     const Picture *shape = &setup->shape;
     bool is_fax = setup->packed_bits == 1;
+    uint32_t compression = is_fax ? GROUP_4 : setup->encoder == ENCODER_LOSSY ? JPEG : DEFLATE;
     uint16_t depth = is_fax ? 1 : (uint16_t)(8 * shape->format.sample_bytes), bits[] = {depth, depth};
     return tiff_add_integer(page, TAG_WIDTH, shape->width, error) &&
            tiff_add_integer(page, TAG_HEIGHT, shape->height, error) &&
            tiff_add(page, TAG_BITS, TYPE_SHORT,
                     (Span){(uint8_t *)bits, sizeof *bits * shape->format.channels}, error) &&
-           tiff_add_integer(page, TAG_COMPRESSION, is_fax ? GROUP_4 : DEFLATE, error) &&
+           tiff_add_integer(page, TAG_COMPRESSION, compression, error) &&
            tiff_add_integer(page, TAG_PHOTOMETRIC, is_fax ? ZERO_IS_WHITE : ZERO_IS_BLACK, error) &&
            tiff_add_integer(page, TAG_SAMPLES, shape->format.channels, error) &&
            tiff_add_integer(page, TAG_STRIP_ROWS, is_fax ? shape->height : MIN(rows, shape->height), error) &&
            tiff_add_integer(page, TAG_PLANAR, INTERLEAVED, error) &&
-           (is_fax || tiff_add_integer(page, TAG_PREDICTOR, LEFT_NEIGHBOUR, error)) &&
+           (compression != DEFLATE || tiff_add_integer(page, TAG_PREDICTOR, LEFT_NEIGHBOUR, error)) &&
            (!has_alpha(shape->format) || tiff_add_integer(page, TAG_EXTRA_SAMPLES, STRAIGHT_ALPHA, error));
+}
+
+static bool prepare_jpeg(TiffWriter *writer, const WriterSetup *setup, Error *error) {
+    assert(pixel_bytes(setup->shape.format) == 1 && setup->packed_bits == 0);
+    if (setup->shape.width > JPEG_MAX_SIDE)
+        return FAIL_REFUSED(error, ADVICE_NONE,
+                            "%ux%u is too large for JPEG in a TIFF, which holds %d pixels a row",
+                            setup->shape.width, setup->shape.height, JPEG_MAX_SIDE);
+    // A strip is a picture of whole blocks, and no higher than a JPEG may be.
+    writer->base.band_rows = (uint32_t)round_up(MIN(writer->base.band_rows, JPEG_MAX_SIDE / 2), 8);
+    Buffer tables = {0};
+    bool prepared = jpeg_encode_tables(setup->quality, &tables, error) &&
+                    tiff_add(&writer->fields, TAG_JPEG_TABLES, TYPE_UNDEFINED, buffer_span(&tables), error);
+    buffer_free(&tables);
+    return prepared;
 }
 
 static bool begin_page(Writer *base, const WriterSetup *setup, Error *error) {
@@ -178,9 +200,11 @@ static bool begin_page(Writer *base, const WriterSetup *setup, Error *error) {
     fax_close(writer->fax);
     writer->fax = NULL;
     writer->encoder = setup->encoder;
+    writer->quality = setup->quality;
     writer->fields.list.size = 0;
     base->band_rows = strip_rows(picture_row_bytes(&setup->shape));
-    if (!add_layout(&writer->fields, setup, base->band_rows, error) ||
+    if ((setup->encoder == ENCODER_LOSSY && !prepare_jpeg(writer, setup, error)) ||
+        !add_layout(&writer->fields, setup, base->band_rows, error) ||
         !tiff_add_metadata(&writer->fields, setup->metadata, error))
         return false;
     writer->strip_start = writer->builder.spool.size;
