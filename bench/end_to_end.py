@@ -185,6 +185,7 @@ def parse_options() -> argparse.Namespace:
     add("--options", default="", help="further ones for cugray, as --options='--quality 90'")
     add("--files", type=parse_counts, help="repeat the pictures up to this many; a race for each of a list")
     add("--mosaic", action="store_true", help="tile them into one 4K picture")
+    add("--mixed", type=float, metavar="SHARE", help="make JPEGs of 400 sizes, this share progressive")
     add("--input", choices=inputs.SAVED_AS, help="save them like this first")
     add("--jpeg", dest="input", action="store_const", const="jpeg", help="--input jpeg")
     add("--format", choices=["png", "jpg"], help="the outputs' (default: as the inputs)")
@@ -217,7 +218,10 @@ def main() -> None:
         out.mkdir()
         stage = partial(inputs.stage_distinct, options.folder, kind=options.input, mosaic=options.mosaic)
         profile = Image.open(options.profile).info["icc_profile"] if options.profile else None
-        sources = stage(Path(scratch, "in"), profile=profile)
+        if options.mixed is None:
+            sources = stage(Path(scratch, "in"), profile=profile)
+        else:
+            sources = inputs.stage_mixed(options.folder, Path(scratch, "in"), options.mixed)
         twins = stage(Path(scratch, "twins")) if profile and not options.to_srgb else []
         distinct = len(sources)
         runners = find_own_runners(options) | find_peers(options, {path.suffix for path in sources}, pool)

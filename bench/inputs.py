@@ -1,6 +1,7 @@
 """Makes the files that are raced, from a folder of pictures."""
 
 import os
+import random
 import shutil
 import sys
 from multiprocessing.pool import Pool
@@ -22,6 +23,14 @@ SAVED_AS: dict[str, tuple[str, dict[str, object]]] = {
     "webp": (".webp", {"quality": 80}),
     "webp-lossless": (".webp", {"lossless": True}),
 }
+
+
+def find_pictures(originals: Path) -> list[Path]:
+    pictures = [originals] if originals.is_file() else sorted(originals.iterdir())
+    pictures = [path for path in pictures if path.suffix.lower() in SUFFIXES]
+    if not pictures:
+        sys.exit(f"{originals} has no PNG or JPEG files")
+    return pictures
 
 
 def make_mosaic(pictures: list[Path]) -> Image.Image:
@@ -54,14 +63,30 @@ def save(image: Image.Image, stem: Path, kind: str, profile: bytes | None) -> Pa
     return path
 
 
+def stage_mixed(originals: Path, folder: Path, progressive: float) -> list[Path]:
+    """JPEGs as a crawl of the web has them: of many sizes, mostly small, and saved in many ways."""
+    mosaic, chance = make_mosaic(find_pictures(originals)), random.Random(0)
+    folder.mkdir()
+    paths = [folder / f"{number:06}.jpg" for number in range(400)]
+    for path in paths:
+        width = min(max(round(600 * 1.8 ** chance.gauss(0, 1)), 120), 2400)
+        height = min(round(width * chance.uniform(0.6, 1.3)), mosaic.height)
+        left, top = chance.randint(0, mosaic.width - width), chance.randint(0, mosaic.height - height)
+        mosaic.crop((left, top, left + width, top + height)).save(
+            path,
+            quality=chance.randint(75, 90),
+            subsampling="4:4:4" if chance.random() < 0.25 else "4:2:0",
+            optimize=chance.random() < 0.5,
+            progressive=chance.random() < progressive,
+        )
+    return paths
+
+
 def stage_distinct(
     originals: Path, folder: Path, kind: str | None, mosaic: bool, profile: bytes | None = None
 ) -> list[Path]:
     """With a `kind` the pictures are saved anew, and otherwise copied."""
-    pictures = [originals] if originals.is_file() else sorted(originals.iterdir())
-    pictures = [path for path in pictures if path.suffix.lower() in SUFFIXES]
-    if not pictures:
-        sys.exit(f"{originals} has no PNG or JPEG files")
+    pictures = find_pictures(originals)
     folder.mkdir()
     if mosaic:
         return [save(make_mosaic(pictures), folder / f"{0:06}", kind or "png", profile)]

@@ -91,6 +91,10 @@ DEVICE uint32_t bits_across(uint32_t low, uint32_t high, uint32_t shift) {
     return __funnelshift_r(low, high, shift);
 }
 
+DEVICE uint32_t swap_bytes(uint32_t word) {
+    return __byte_perm(word, 0, 0x0123);
+}
+
 DEVICE uint32_t load_32(const uint8_t *aligned) {
     return *reinterpret_cast<const uint32_t *>(aligned);
 }

@@ -88,6 +88,10 @@ DEVICE uint32_t bits_across(uint32_t low, uint32_t high, uint32_t shift) {
     return (uint32_t)(((uint64_t)high << 32 | low) >> shift % 32);
 }
 
+DEVICE uint32_t swap_bytes(uint32_t word) {
+    return __builtin_bswap32(word);
+}
+
 // A GPU faults on an unaligned word, so these insist on alignment too.
 DEVICE uint32_t load_32(const uint8_t *aligned) {
     uint32_t value;

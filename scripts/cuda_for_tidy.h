@@ -18,9 +18,11 @@ extern "C" cudaError_t cudaConfigureCall(dim3 grid, dim3 block, size_t shared = 
 extern "C" unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared = 0,
                                                 void *stream = nullptr);
 template <class Kernel> cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *, Kernel, int, size_t);
+template <class Kernel> cudaError_t cudaFuncSetAttribute(Kernel, cudaFuncAttribute, int);
 
 __device__ uint4 __ldg(const uint4 *);
 __device__ unsigned __funnelshift_r(unsigned, unsigned, unsigned);
+__device__ unsigned __byte_perm(unsigned, unsigned, unsigned);
 __device__ unsigned __shfl_up_sync(unsigned, unsigned, unsigned);
 __device__ unsigned atomicAdd(unsigned *, unsigned);
 __device__ unsigned atomicMin(unsigned *, unsigned);

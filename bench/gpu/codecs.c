@@ -21,8 +21,9 @@ static const struct {
                            {"inflate", "find", "measure", "chain", "write", "jump", "checksum", "unfilter"}},
     [STAGES_PNG_ENCODE] = {true, {"filter", "code", "deflate", "pack"}},
     [STAGES_JPEG_DECODE] = {false,
-                            {"tables", "guess", "join", "chain", "index", "carry", "samples", "colour"}},
-    [STAGES_JPEG_ENCODE] = {true, {"transform", "measure", "stuff"}},
+                            {"tables", "guess", "join", "chain", "index", "carry", "samples", "script",
+                             "strands", "replay", "colour"}},
+    [STAGES_JPEG_ENCODE] = {true, {"transform", "copy", "tally", "fit", "recode", "measure", "stuff"}},
     [STAGES_REDUCE] = {false, {"reduce"}},
 };
 

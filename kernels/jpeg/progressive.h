@@ -102,6 +102,7 @@ DEVICE BitStream open_stream(const uint32_t *data, uint32_t at) {
 
 // The next 32 bits.
 DEVICE uint32_t peek_stream(BitStream *stream) {
+    ROLLED
     for (; stream->at - stream->base >= 32; stream->base += 32) {
         stream->window = stream->window << 32 | swap_bytes(stream->coming);
         stream->coming = stream->data[stream->base / 32 + 3];
@@ -220,16 +221,19 @@ DEVICE bool walk_ac_scan(StrandShared *shared, const JpegDecodeJob *job, uint32_
     uint32_t *notes = notes_of(job, index);
     for (uint32_t block = 0; block < count;) {
         notes[block] = note_of(&reader);
-        uint64_t known = refines ? coming : masks[block], found = refines ? known : 0;
-        if (refines)
-            coming = masks[MIN(block + 1, count - 1)];
-        if (!(refines ? read_refinement(&reader, &found, NULL) : read_first(&reader, &found, NULL)) ||
+        uint64_t known = coming;
+        coming = masks[MIN(block + 1, count - 1)];
+        if (!(refines ? read_refinement(&reader, &known, NULL) : read_first(&reader, &known, NULL)) ||
             reader.stream.at > end)
             return false;
-        masks[block] = known | found;
+        masks[block++] = known;
+        reader.ends -= reader.ends > 0;
         // Only a refinement has bits for the blocks in a run of ends.
-        block += refines ? 1 : MAX(reader.ends, 1U);
-        reader.ends = refines ? reader.ends - (reader.ends > 0) : 0;
+        if (!refines && reader.ends > 0) {
+            block += reader.ends;
+            reader.ends = 0;
+            coming = masks[MIN(block, count - 1)];
+        }
     }
     return ends_in_last_byte(&reader.stream, scan);
 }

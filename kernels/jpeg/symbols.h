@@ -42,10 +42,6 @@ typedef struct {
     SymbolCode dc, ac;
 } CodePair;
 
-DEVICE uint32_t swap_bytes(uint32_t word) {
-    return word << 24 | (word & 0xFF00) << 8 | (word >> 8 & 0xFF00) | word >> 24;
-}
-
 // The 32 bits from bit `at` on, which is enough for any code with its value.
 DEVICE uint32_t peek_data(const uint32_t *data, uint32_t at) {
     return top_bits(swap_bytes(data[at / 32]), swap_bytes(data[at / 32 + 1]), at);
