@@ -1,4 +1,5 @@
 #include "codec/png/container.h"
+#include "codec/png/text.h"
 
 #include "deflate/block_code.h"
 #include "deflate/format.h"
