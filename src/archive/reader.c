@@ -56,7 +56,7 @@ static la_int64_t on_skip(struct archive *archive, void *context, la_int64_t wan
 static la_int64_t on_seek(struct archive *archive, void *context, la_int64_t distance, int whence) {
     (void)archive;
     ArchiveReader *reader = context;
-    uint64_t size = source_known_size(reader->source);
+    uint64_t size = reader->zip_size;
     uint64_t from = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? reader->offset : size;
     if (from + (uint64_t)distance > size)
         return ARCHIVE_FATAL;
@@ -98,7 +98,8 @@ static bool read_zip_end(ArchiveReader *reader, Error *error) {
         if (memcmp(record, "PK\5\6", 4) == 0 && comment_size <= tail.size - end) {
             reader->zip_unlisted = (uint32_t)(record[COUNT_AT] | record[COUNT_AT + 1] << 8);
             reader->zip_is_counted = reader->zip_unlisted != UINT16_MAX; // which stands for more
-            reader->is_empty = size == RECORD_BYTES + comment_size && reader->zip_unlisted == 0;
+            reader->zip_size = size - (tail.size - end);
+            reader->is_empty = reader->zip_size == RECORD_BYTES && reader->zip_unlisted == 0;
             return buffer_append(&reader->comment, record + RECORD_BYTES, comment_size, error);
         }
     }

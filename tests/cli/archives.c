@@ -223,13 +223,13 @@ Test(archives, a_zip_keeps_its_names_their_encoding_and_its_comment) {
     need_program("python3");
     save("a.png", png_plain(1));
     expect(0, "",
-           "python3 -c \"import zipfile; z = zipfile.ZipFile('in.zip', 'w'); z.comment = b'credits'\n"
+           "python3 -c \"import zipfile; z = zipfile.ZipFile('in.zip', 'w'); z.comment = b'credits' * 5000\n"
            "z.write('a.png', '\\u6f2b\\u753b.png'); z.write('a.png', 'oldX.png'); z.close()\" && sed -i "
            "'s/oldX/old\\x82/g' in.zip");
     cr_assert_str_eq(
         expect(0, "",
                "cugray in.zip o.zip && python3 -c \"import zipfile; z = zipfile.ZipFile('o.zip')\n"
-               "print(ascii(z.namelist()), z.comment, z.testzip())\"")
+               "print(ascii(z.namelist()), z.comment[34993:], z.testzip())\"")
             .out,
         "['\\u6f2b\\u753b.png', 'old\\xe9.png'] b'credits' None\n");
 }
