@@ -44,6 +44,7 @@ function(cugray_test_program name)
   target_include_directories(${name} SYSTEM PRIVATE ${CRITERION_INCLUDE_DIR})
   target_link_libraries(${name} PRIVATE test_support ${CRITERION_LIBRARY})
   target_compile_definitions(${name} PRIVATE CUGRAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_compile_options(${name} PRIVATE -O1) # they take longer to optimise than their own code takes to run
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
   add_dependencies(${name} cugray)
   add_test(NAME ${name} COMMAND ${name})

@@ -2,6 +2,7 @@
 
 #include "files/path.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -339,6 +340,7 @@ static bool judge_again(Draft *draft, Error *error) {
 static bool fail_keeping_result(const Draft *draft, Error *error) {
     enum { ROOM = 200 }; // of a longer path, the end matters
     const char *path = draft->temporary.path;
+    assert(path); // a kept file has one
     return FAIL(error,
                 "the old file is gone or damaged, and could not be replaced (%s); the result is kept as %s",
                 strerror(errno), path + strlen(path) - MIN(strlen(path), ROOM));

@@ -9,8 +9,8 @@
 //   FAULT_MOUNTED=1                            every output is a mount point, which no rename can replace
 //   FAULT_NO_TMPFILE=4                         nor any rename, nor can a file be removed: Mountpoint for S3
 //   FAULT_IN_ORDER=1                           a file can only be written in order, as under rclone mount
-//   FAULT_SHARE=1                              renaming over a file that is open removes it and fails, as on
-//   SMB FAULT_SHARE=2                              the same, and another machine has every file open
+//   FAULT_SHARE=1                              renaming over an open file removes it and fails, as on SMB
+//   FAULT_SHARE=2                              the same, and another machine has every file open
 // The file named by FAULT_REACHED is created when the Nth operation comes. Under FAULT_SIGNAL, it aborts if
 // it frees memory while it keeps that signal waiting.
 #include <errno.h>

@@ -1,6 +1,9 @@
 add_executable(fuzz-seeds seeds.c)
 target_link_libraries(fuzz-seeds PRIVATE test_support format_files cugray_library)
 
+add_custom_target(fuzzers)
+add_dependencies(fuzzers fuzz-seeds)
+
 # Each other file here is a fuzzer.
 file(GLOB fuzzers CONFIGURE_DEPENDS *.c)
 list(FILTER fuzzers EXCLUDE REGEX "/(entry|seeds)\\.c$")
@@ -9,5 +12,6 @@ foreach(source ${fuzzers})
   add_executable(fuzz-${name} ${name}.c entry.c)
   target_link_libraries(fuzz-${name} PRIVATE test_support cugray_library)
   target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz-${name})
 endforeach()
 target_link_options(fuzz-list PRIVATE -Wl,--wrap=path_is_folder)

@@ -1,8 +1,12 @@
 #include "support/shell.h"
 
+#include "base/buffer.h"
 #include "files/path.h"
 
+#include <errno.h>
+#include <ftw.h>
 #include <limits.h>
+#include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -44,12 +48,12 @@ void enter_sandbox(void) {
               chdir(text("%s/work", sandbox)) == 0);
 }
 
+// Not by fork, which is slow under a sanitizer: the tests start some ten thousand shells.
 static int run_shell(const char *command) {
-    pid_t child = fork();
-    if (child == 0) {
-        execlp("bash", "bash", "-o", "pipefail", "-c", command, (char *)NULL);
-        _exit(127);
-    }
+    const char *const words[] = {"bash", "-o", "pipefail", "-c", command, NULL};
+    pid_t child;
+    if (posix_spawnp(&child, words[0], NULL, NULL, (char *const *)words, environ) != 0)
+        return 127;
     int status = 0;
     while (waitpid(child, &status, 0) != child) {
     }
@@ -114,8 +118,35 @@ Span load(const char *path) {
     return (Span){bytes, size};
 }
 
+// What `tree` has found so far, since nftw passes no context.
+static Buffer found_paths;
+
+static int note_path(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status;
+    if (kind == FTW_D || kind == FTW_DNR || place->level == 0)
+        return 0;
+    const char *kept = text("%s", path);
+    return !buffer_append(&found_paths, &kept, sizeof kept, &(Error){0});
+}
+
+static int by_text(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 const char *tree(const char *folder) {
-    return sh("find '%s' ! -type d -printf '%%P\\n' | sort | tr '\\n' ' '", folder).out;
+    const char *top = text("%s/.", folder);
+    cr_assert(nftw(top, note_path, 16, FTW_PHYS) == 0 || errno == ENOENT, "%s", folder);
+    const char **paths = (const char **)(void *)found_paths.data;
+    size_t count = found_paths.size / sizeof *paths, room = 1;
+    if (count > 0)
+        qsort(paths, count, sizeof *paths, by_text);
+    for (size_t k = 0; k < count; k++)
+        room += strlen(paths[k]);
+    char *names = scratch(room), *end = names;
+    for (size_t k = 0; k < count; k++)
+        end = stpcpy(stpcpy(end, paths[k] + strlen(top) + 1), " ");
+    buffer_free(&found_paths);
+    return names;
 }
 
 static Image decode_pgm(Span file) {
