@@ -24,7 +24,7 @@ typedef struct {
     uint64_t nonzero_end;  // among those that were given
     uint64_t unread;       // of the current member's stated size
     uint32_t zip_unlisted; // the count that the zip states, less the members met
-    uint64_t zip_size; // less the comment: libarchive would not look past a long one
+    uint64_t zip_size;     // less the comment: libarchive would not look past a long one
     bool zip_is_counted, is_empty;
 } ArchiveReader;
 

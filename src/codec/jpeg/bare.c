@@ -17,14 +17,6 @@ bool jpeg_library_is_matched(void) {
 
 enum { MARKER_BYTES = 2 };
 
-bool jpeg_spec_of(const JHUFF_TBL *table, HuffmanSpec *spec) {
-    if (!table)
-        return false;
-    memcpy(spec->counts, table->bits + 1, sizeof spec->counts);
-    memcpy(spec->symbols, table->huffval, sizeof spec->symbols);
-    return true;
-}
-
 static bool copy_pair(const struct jpeg_decompress_struct *info, uint32_t component, HuffmanSpec pair[2]) {
     return jpeg_spec_of(info->dc_huff_tbl_ptrs[info->comp_info[component].dc_tbl_no], &pair[0]) &&
            jpeg_spec_of(info->ac_huff_tbl_ptrs[info->comp_info[component].ac_tbl_no], &pair[1]);

@@ -8,9 +8,6 @@
 // Whether the libjpeg of this build is one whose pixels and bytes the GPU's stages match.
 bool jpeg_library_is_matched(void);
 
-// False, with `spec` left alone, if there is no table.
-bool jpeg_spec_of(const JHUFF_TBL *table, HuffmanSpec *spec);
-
 // Starts as zeros. The caller frees `bytes`.
 typedef struct {
     JpegLayout layout;

@@ -61,3 +61,11 @@ bool dc_table_is_valid(const JHUFF_TBL *table) {
                 return false;
     return true;
 }
+
+bool jpeg_spec_of(const JHUFF_TBL *table, HuffmanSpec *spec) {
+    if (!table)
+        return false;
+    memcpy(spec->counts, table->bits + 1, sizeof spec->counts);
+    memcpy(spec->symbols, table->huffval, sizeof spec->symbols);
+    return true;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "codec/jpeg/bare_scan.h"
 
 #include <assert.h>
 #include <stdio.h>
@@ -39,6 +40,9 @@ bool symbol_table_build(const JHUFF_TBL *source, SymbolTable *table);
 
 // libjpeg refuses a DC table with a size over 15, used or not.
 bool dc_table_is_valid(const JHUFF_TBL *table);
+
+// False, with `spec` left alone, if there is no table.
+bool jpeg_spec_of(const JHUFF_TBL *table, HuffmanSpec *spec);
 
 typedef struct {
     const uint8_t *data;

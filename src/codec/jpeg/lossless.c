@@ -1,6 +1,5 @@
 #include "codec/jpeg/lossless.h"
 
-#include "codec/jpeg/bare.h"
 #include "codec/jpeg/gather.h"
 #include "codec/jpeg/jpeg.h"
 #include "codec/jpeg/luma_tables.h"

@@ -1,11 +1,11 @@
 #include "codec/png/container.h"
-#include "codec/png/text.h"
 
 #include "deflate/block_code.h"
 #include "deflate/format.h"
 
 #include <isa-l/crc.h>
 #include <libdeflate.h>
+#include <stdio.h>
 
 size_t png_seal_chunk(uint8_t *chunk, const char *type, size_t size) {
     store_be32(chunk, (uint32_t)size);
@@ -30,6 +30,26 @@ bool png_append_header(Buffer *file, const PngInfo *info, Error *error) {
     store_be32(fields + 4, info->height);
     return buffer_append(file, PNG_SIGNATURE, PNG_SIGNATURE_BYTES, error) &&
            png_append_chunk(file, "IHDR", fields, sizeof fields, error);
+}
+
+bool png_append_raw_profile(Buffer *chunks, const char *kind, Span bytes, Error *error) {
+    enum { LINE_BYTES = 36 };
+    static const char digits[] = "0123456789abcdef";
+    char head[2 * PNG_MAX_KEYWORD_BYTES + 32];
+    size_t head_bytes =
+        (size_t)snprintf(head, sizeof head, PNG_RAW_PROFILE "%s%c\n%s\n%8zu\n", kind, 0, kind, bytes.size);
+    size_t size = head_bytes + 2 * bytes.size + divide_up(bytes.size, LINE_BYTES);
+    if (!buffer_reserve(chunks, chunks->size + size + CHUNK_OVERHEAD_BYTES, error))
+        return false;
+    uint8_t *chunk = chunks->data + chunks->size, *at = mempcpy(chunk + CHUNK_HEAD_BYTES, head, head_bytes);
+    for (size_t k = 1; k <= bytes.size; k++) {
+        *at++ = (uint8_t)digits[bytes.data[k - 1] >> 4];
+        *at++ = (uint8_t)digits[bytes.data[k - 1] & 15];
+        if (k % LINE_BYTES == 0 || k == bytes.size)
+            *at++ = '\n';
+    }
+    chunks->size += png_seal_chunk(chunk, "tEXt", size);
+    return true;
 }
 
 // Appends the start of a chunk, with the start of its body. `seal_from` ends it.

@@ -7,9 +7,15 @@
 #include "codec/png/format.h"
 #include "io/sink.h"
 
+#define PNG_RAW_PROFILE "Raw profile type "
+enum { PNG_MAX_KEYWORD_BYTES = 79 };
+
 // Puts length, type and CRC around the `size` bytes at chunk + CHUNK_HEAD_BYTES. Returns the whole length.
 size_t png_seal_chunk(uint8_t *chunk, const char *type, size_t size);
 bool png_append_chunk(Buffer *file, const char *type, const void *body, size_t size, Error *error);
+
+// Appends a tEXt chunk that holds the bytes in hex, as ImageMagick's "Raw profile type KIND".
+bool png_append_raw_profile(Buffer *chunks, const char *kind, Span bytes, Error *error);
 
 enum { PNG_BARE_HEAD_BYTES = 33 };
 

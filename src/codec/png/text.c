@@ -3,13 +3,9 @@
 #include "codec/photoshop.h"
 #include "codec/png/container.h"
 
-#include <stdio.h>
 #include <strings.h>
 
-#define RAW_PROFILE "Raw profile type "
-
 enum {
-    MAX_KEYWORD_BYTES = 79,
     // Many chunks that each inflate to the limit must not add up to minutes, nor must many tiny ones.
     MAX_WORK = 4 * MAX_METADATA_BYTES,
     LEAST_WORK = 1024,
@@ -31,7 +27,7 @@ static bool skip_string(Span *rest, size_t longest) {
 }
 
 static bool skip_keyword(Span *rest) {
-    return rest->size > 0 && rest->data[0] && skip_string(rest, MAX_KEYWORD_BYTES);
+    return rest->size > 0 && rest->data[0] && skip_string(rest, PNG_MAX_KEYWORD_BYTES);
 }
 
 // Moves `rest` past a byte, if that is at most `most`.
@@ -83,29 +79,10 @@ static bool decode_raw_profile(Span text, Buffer *bytes, Error *error) {
     return true;
 }
 
-bool png_append_raw_profile(Buffer *chunks, const char *kind, Span bytes, Error *error) {
-    enum { LINE_BYTES = 36 };
-    static const char digits[] = "0123456789abcdef";
-    char head[2 * MAX_KEYWORD_BYTES + 32];
-    size_t head_bytes =
-        (size_t)snprintf(head, sizeof head, RAW_PROFILE "%s%c\n%s\n%8zu\n", kind, 0, kind, bytes.size);
-    size_t size = head_bytes + 2 * bytes.size + divide_up(bytes.size, LINE_BYTES);
-    if (!buffer_reserve(chunks, chunks->size + size + CHUNK_OVERHEAD_BYTES, error))
-        return false;
-    uint8_t *chunk = chunks->data + chunks->size, *at = mempcpy(chunk + CHUNK_HEAD_BYTES, head, head_bytes);
-    for (size_t k = 1; k <= bytes.size; k++) {
-        *at++ = (uint8_t)digits[bytes.data[k - 1] >> 4];
-        *at++ = (uint8_t)digits[bytes.data[k - 1] & 15];
-        if (k % LINE_BYTES == 0 || k == bytes.size)
-            *at++ = '\n';
-    }
-    chunks->size += png_seal_chunk(chunk, "tEXt", size);
-    return true;
-}
-
 // The kind of raw profile that a keyword names, or "".
 static const char *raw_kind(const char *keyword) {
-    return strncmp(keyword, RAW_PROFILE, strlen(RAW_PROFILE)) == 0 ? keyword + strlen(RAW_PROFILE) : "";
+    return strncmp(keyword, PNG_RAW_PROFILE, strlen(PNG_RAW_PROFILE)) == 0 ? keyword + strlen(PNG_RAW_PROFILE)
+                                                                           : "";
 }
 
 static bool is_exif_or_xmp(const char *kind) {
@@ -145,7 +122,7 @@ static bool take_resources(Span chunk, const Text *text, Buffer *bytes, Metadata
     if (bytes->size == size)
         kept = keep_chunk(chunk, text, metadata, error);
     else if (bytes->size > 0 &&
-             metadata_admit(metadata, 3 * bytes->size + MAX_KEYWORD_BYTES)) // as hex, at most
+             metadata_admit(metadata, 3 * bytes->size + PNG_MAX_KEYWORD_BYTES)) // as hex, at most
         kept =
             png_append_raw_profile(&metadata->png_chunks, raw_kind(text->keyword), buffer_span(bytes), error);
     bool is_within_limit = metadata->png_chunks.size > chunks_before;

@@ -13,8 +13,5 @@ typedef struct {
 // Fails only for want of memory.
 bool png_take_text(PngTexts *texts, Span chunk, Metadata *metadata, Error *error);
 
-// Appends a tEXt chunk that holds the bytes in hex, as ImageMagick's "Raw profile type KIND".
-bool png_append_raw_profile(Buffer *chunks, const char *kind, Span bytes, Error *error);
-
 // The stream in an iCCP chunk's body; empty if that is damaged.
 Span png_profile_stream(Span body);
