@@ -58,7 +58,8 @@ static int terminal_columns(void) {
 
 // Redraws the bar if it is due.
 static void progress_draw(Progress *progress) {
-    if (!progress->shown || (progress->on_screen && now_ms() - progress->drawn_ms < REDRAW_MS))
+    if (!progress->shown || progress->total == 0 ||
+        (progress->on_screen && now_ms() - progress->drawn_ms < REDRAW_MS))
         return;
     size_t worked = progress->converted + progress->failed, done = worked + progress->skipped;
     progress->drawn_ms = now_ms();
