@@ -21,7 +21,7 @@ target_link_libraries(test_support PUBLIC cugray_core stages_on_host PNG::PNG ${
 # The optional formats' tests make their inputs with those libraries' encoders.
 get_target_property(lacking format_libraries INTERFACE_COMPILE_DEFINITIONS)
 if(NOT lacking)
-  add_library(format_files STATIC formats/files.c)
+  add_library(format_files STATIC formats/files.c formats/heif_files.c)
   foreach(name tiff heif webp webpdemux webpmux gif)
     find_library(${name}_LIBRARY ${name} REQUIRED)
     target_link_libraries(format_files PUBLIC ${${name}_LIBRARY})
@@ -63,7 +63,8 @@ cugray_test_program(test-cli ${cli_sources})
 target_link_libraries(test-cli PRIVATE cugray_library)
 
 if(TARGET format_files)
-  cugray_test_program(test-formats formats/checks.c formats/tiff_read.c formats/tiff_write.c formats/others.c)
+  cugray_test_program(test-formats formats/checks.c formats/tiff_read.c formats/tiff_write.c formats/others.c
+    formats/heif.c formats/webp_write.c formats/credits.c)
   target_link_libraries(test-formats PRIVATE format_files cugray_library)
 endif()
 

@@ -38,6 +38,9 @@ void turn_rows(const Picture *stored, int orientation, uint32_t first_row, const
     switch (pixel_bytes(stored->format)) {
     case 1: copy_tiles(walk, *upright, 1); break;
     case 2: copy_tiles(walk, *upright, 2); break;
-    default: copy_tiles(walk, *upright, 4);
+    case 3: copy_tiles(walk, *upright, 3); break;
+    case 4: copy_tiles(walk, *upright, 4); break;
+    case 6: copy_tiles(walk, *upright, 6); break;
+    default: copy_tiles(walk, *upright, 8);
     }
 }

@@ -16,5 +16,5 @@ SHARED bool turn_starts_at_bottom(int orientation) {
     return orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
 }
 
-// Fills `upright` with the rows from `first_row` on of `stored` as it should be shown. Gray formats only.
+// Fills `upright` with the rows from `first_row` on of `stored` as it should be shown.
 void turn_rows(const Picture *stored, int orientation, uint32_t first_row, const Picture *upright);

@@ -200,3 +200,19 @@ Test(files, a_new_group_gets_no_more_than_everybody_had) {
     cr_assert_eq(getxattr("with.png", "system.posix_acl_access", got, sizeof got), (ssize_t)sizeof got);
     cr_assert(span_equal((Span){got, sizeof got}, span_splice(acl, 22, 1, BYTES("\4"))));
 }
+
+Test(files, dates_are_preserved_on_request) {
+    save("in/a.png", png_plain(1));
+    save("in/b.jpg", jpeg_plain(1));
+    expect(0, "", "tar cf in.tar in && touch -d @1000000000.25 in.tar in/* && cugray in/a.png now.png");
+    cr_assert_str_neq(sh("stat -c %%Y now.png").out, "1000000000\n");
+    expect(0, "",
+           "set -e -- --preserve-dates; cugray $1 in/a.png new.png; cugray $1 in/a.png now.png; cugray $1 "
+           "in.tar o.tar; "
+           "cugray $1 -o out in; cugray $1 --format tiff -o out in; cugray $1 -f -o in in");
+    const char *dates = sh("stat -c %%.2Y new.png now.png o.tar out/* in/*").out;
+    cr_assert_eq(count_of(dates, "1000000000.25\n"), 9, "%s", dates);
+    expect_image("in/a.png", gray_of_file(png_plain(1)));
+    cr_assert_eq(
+        count_of(expect(0, "", "cugray --preserve-dates --update --json -o out in").out, "\"skipped\""), 2);
+}

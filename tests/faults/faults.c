@@ -206,6 +206,9 @@ Test(faults, a_mount_point_is_overwritten_once_the_result_is_whole) {
     expect(0, "", "FAULT_MOUNTED=1 cugray-faulty in/sub/b.png out/o");
     cr_assert(span_equal(load("same"), load("whole")));
     cr_assert_str_eq(tree("out"), "o ");
+    expect(0, "",
+           "touch -d @1000000000 in/a.png; FAULT_MOUNTED=1 cugray-faulty --preserve-dates in/a.png out/o");
+    cr_assert_str_eq(sh("stat -c %%Y same").out, "1000000000\n");
 }
 
 Test(faults, a_file_is_closed_before_its_gray_replaces_it) {

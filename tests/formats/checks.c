@@ -35,3 +35,9 @@ Image looked_up(Image indices, Image palette, bool alpha) {
     }
     return image;
 }
+
+Span heif_or_skip(Image gray, HeifStyle style) {
+    if (!heif_has_codecs())
+        cr_skip_test("libheif lacks a plugin; scripts/test installs them");
+    return heif_make(gray, style);
+}

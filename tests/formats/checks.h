@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/files.h"
+#include "formats/heif_files.h"
 #include "support/shell.h"
 
 // Decodes in this process, which is quicker than running cugray.
@@ -12,3 +13,5 @@ void expect_failure(Span file, const char *cause);
 void expect_cuts_noticed(Span file, size_t spare);
 // Indices to the colours of a one-row palette. With `alpha`, all are opaque.
 Image looked_up(Image indices, Image palette, bool alpha);
+// heif_make, or skips the test.
+Span heif_or_skip(Image gray, HeifStyle style);

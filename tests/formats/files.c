@@ -1,7 +1,6 @@
 #include "formats/files.h"
 
 #include <gif_lib.h>
-#include <libheif/heif.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -76,6 +75,16 @@ static void set_descriptions(TIFF *tiff, const TiffPage *page) {
     }
 }
 
+static void set_extra_samples(TIFF *tiff, const TiffPage *page) {
+    uint32_t colours = page->photometric == PHOTOMETRIC_SEPARATED ? 4
+                       : page->photometric == PHOTOMETRIC_RGB     ? 3
+                                                                  : 1;
+    uint32_t count = page->image.channels - colours;
+    uint16_t *meanings = scratch(count * sizeof *meanings);
+    meanings[count - 1] = page->extra;
+    TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, count, meanings);
+}
+
 static void write_page(TIFF *tiff, const TiffPage *page) {
     TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, page->image.width);
     TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, page->image.height);
@@ -93,7 +102,7 @@ static void write_page(TIFF *tiff, const TiffPage *page) {
     if (page->sample_format)
         TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT, page->sample_format);
     if (page->names_extra)
-        TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, &page->extra);
+        set_extra_samples(tiff, page);
     size_t count = page->palette.width;
     uint16_t *map = scratch(3 * count * sizeof *map + 1);
     for (size_t k = 0; k < 3 * count; k++)
@@ -260,125 +269,4 @@ Span bmp_make(BmpStyle style) {
                        (uint32_t)bits, image_pixel(image, 0, y)[from]);
         }
     return (Span){file, size};
-}
-
-// `channel` of the image, or the neutral value if that is negative.
-static void add_heif_plane(struct heif_image *to, enum heif_channel plane, Image image, int channel) {
-    uint32_t shift = channel < 0, width = (image.width + shift) >> shift,
-             height = (image.height + shift) >> shift;
-    size_t bytes = image.max > 255 ? 2 : 1;
-    int stride;
-    require(heif_image_add_plane(to, plane, (int)width, (int)height, (int)depth_of(image)).code ==
-            heif_error_Ok);
-    uint8_t *rows = heif_image_get_plane(to, plane, &stride);
-    for (uint32_t y = 0; y < height; y++)
-        for (uint32_t x = 0; x < width; x++)
-            put_le(rows + y * (size_t)stride + x * bytes,
-                   channel < 0 ? image.max / 2 + 1 : image_pixel(image, x, y)[channel], bytes);
-}
-
-static struct heif_error keep_heif(struct heif_context *context, const void *bytes, size_t size, void *file) {
-    (void)context;
-    *(Span *)file = span_join(*(Span *)file, (Span){bytes, size});
-    return (struct heif_error){heif_error_Ok, heif_suberror_Unspecified, ""};
-}
-
-// LeakSanitizer calls this. The encoder leaks, and cugray never uses it.
-const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void) {
-    return "leak:libx265";
-}
-
-bool heif_has_codecs(void) {
-    return heif_have_encoder_for_format(heif_compression_AV1) &&
-           heif_have_encoder_for_format(heif_compression_HEVC) &&
-           heif_have_decoder_for_format(heif_compression_AV1) &&
-           heif_have_decoder_for_format(heif_compression_HEVC);
-}
-
-Span heif_make(Image gray, bool avif, Span exif) {
-    struct heif_context *context = heif_context_alloc();
-    struct heif_encoder *encoder;
-    struct heif_image *image;
-    struct heif_image_handle *handle;
-    require(heif_context_get_encoder_for_format(context, avif ? heif_compression_AV1 : heif_compression_HEVC,
-                                                &encoder)
-                .code == heif_error_Ok);
-    heif_encoder_set_lossy_quality(encoder, 100);
-    heif_encoder_set_lossless(encoder, true);
-    heif_encoder_set_parameter(encoder, avif ? "speed" : "preset", avif ? "8" : "ultrafast");
-    heif_encoder_set_parameter(encoder, "tune", "psnr"); // newer versions of aom are lossless only with this
-    heif_image_create((int)gray.width, (int)gray.height, heif_colorspace_YCbCr, heif_chroma_420, &image);
-    add_heif_plane(image, heif_channel_Y, gray, 0);
-    add_heif_plane(image, heif_channel_Cb, gray, -1);
-    add_heif_plane(image, heif_channel_Cr, gray, -1);
-    if (gray.channels == 2)
-        add_heif_plane(image, heif_channel_Alpha, gray, 1);
-    struct heif_color_profile_nclx *full_range = heif_nclx_color_profile_alloc();
-    full_range->full_range_flag = true;
-    heif_image_set_nclx_color_profile(image, full_range);
-    require(heif_context_encode_image(context, image, encoder, NULL, &handle).code == heif_error_Ok);
-    if (exif.size)
-        heif_context_add_exif_metadata(context, handle, exif.data, (int)exif.size);
-    Span file = BYTES("");
-    heif_context_write(context, &(struct heif_writer){1, keep_heif}, &file);
-    heif_nclx_color_profile_free(full_range);
-    heif_image_handle_release(handle);
-    heif_image_release(image);
-    heif_encoder_release(encoder);
-    heif_context_free(context);
-    return file;
-}
-
-static Span box(const char *type, Span body) {
-    uint8_t size[4];
-    store_be32(size, (uint32_t)body.size + 8);
-    return span_join(span_join((Span){size, 4}, span_of_text(type)), body);
-}
-
-static Span box_in(Span file, const char *type) {
-    const uint8_t *start = file.data + span_find(file, type) - 4;
-    return (Span){start, load_be32(start)};
-}
-
-// Of 32 bits each.
-static Span numbers(const uint32_t *values, size_t count) {
-    uint8_t *bytes = scratch(4 * count);
-    for (size_t k = 0; k < count; k++)
-        store_be32(bytes + 4 * k, values[k]);
-    return (Span){bytes, 4 * count};
-}
-
-#define NUMBERS(...) numbers((uint32_t[]){__VA_ARGS__}, sizeof(uint32_t[]){__VA_ARGS__} / sizeof(uint32_t))
-
-static Span joined(const Span *parts) {
-    Span all = BYTES("");
-    for (; parts->data; parts++)
-        all = span_join(all, *parts);
-    return all;
-}
-
-#define JOINED(...) joined((Span[]){__VA_ARGS__, {0}})
-
-// Item 1 is the grid, and 2 and 3 are its tiles. Numbers of 16 bits are written in pairs.
-Span avif_of_two_tiles(Image tile, bool zeroes_second) {
-    Span single = heif_make(tile, true, (Span){0}), type = box_in(single, "ftyp"),
-         coded = box_in(single, "mdat");
-    coded = (Span){coded.data + 8, coded.size - 8};
-    Span grid = NUMBERS(1, 2 * tile.width << 16 | tile.height);
-    Span data = JOINED(grid, coded, zeroes_second ? (Span){scratch(coded.size), coded.size} : coded);
-    uint32_t at = (uint32_t)type.size + 8, size = (uint32_t)coded.size;
-    Span places = JOINED(NUMBERS(0, 0x44000003), BYTES("\0\1\0\0\0\1"), NUMBERS(at, 8), BYTES("\0\2\0\0\0\1"),
-                         NUMBERS(at + 8, size), BYTES("\0\3\0\0\0\1"), NUMBERS(at + 8 + size, size));
-    Span items =
-        JOINED(BYTES("\0\0\0\0\0\3"), box("infe", BYTES("\2\0\0\0\0\1\0\0grid\0")),
-               box("infe", BYTES("\2\0\0\1\0\2\0\0av01\0")), box("infe", BYTES("\2\0\0\1\0\3\0\0av01\0")));
-    Span properties = JOINED(box("ispe", NUMBERS(0, 2 * tile.width, tile.height)),
-                             box("ispe", NUMBERS(0, tile.width, tile.height)), box_in(single, "av1C"));
-    Span owners = JOINED(NUMBERS(0, 3), BYTES("\0\1\1\1\0\2\2\2\x83\0\3\2\2\x83"));
-    Span meta =
-        JOINED(NUMBERS(0), box_in(single, "hdlr"), box("pitm", BYTES("\0\0\0\0\0\1")), box("iloc", places),
-               box("iinf", items), box("iref", JOINED(NUMBERS(0), box("dimg", NUMBERS(0x10002, 0x20003)))),
-               box("iprp", JOINED(box("ipco", properties), box("ipma", owners))));
-    return JOINED(type, box("mdat", data), box("meta", meta));
 }

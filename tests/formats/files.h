@@ -1,4 +1,4 @@
-// Builds TIFF, WebP, GIF, BMP, HEIC and AVIF files with their libraries' encoders, in scratch memory.
+// Builds TIFF, WebP, GIF and BMP files with their libraries' encoders, in scratch memory.
 #pragma once
 
 #include "support/image.h"
@@ -11,7 +11,7 @@ typedef struct {
     uint16_t photometric, compression, predictor, sample_format, orientation;
     bool planar;
     uint32_t tile_side, strip_rows;
-    bool names_extra; // the last sample, as `extra`
+    bool names_extra; // the last sample, as `extra`; any between the colours and that as unspecified
     uint16_t extra;
     Image palette; // one row of 16-bit RGB
     uint32_t subfile_type;
@@ -50,10 +50,3 @@ typedef struct {
 
 // Says 2835 pixels a metre. RGBA has masks, in the header.
 Span bmp_make(BmpStyle style);
-
-// Whether libheif has the encoders and decoders of both formats.
-bool heif_has_codecs(void);
-// Without loss: full-range luma with neutral chroma, from gray of 8 to 12 bits with or without alpha.
-Span heif_make(Image gray, bool avif, Span exif);
-// A grid of that gray picture twice, side by side.
-Span avif_of_two_tiles(Image tile, bool zeroes_second);

@@ -1,4 +1,4 @@
-// The formats that are only read.
+// Reading WebP, GIF and BMP, and what holds for all the optional formats.
 #include "formats/checks.h"
 
 #include <webp/decode.h>
@@ -103,6 +103,58 @@ Test(others, bmp_is_read_after_any_header) {
     expect_failure(span_splice(file, 30, 1, BYTES("\4")), "compression 4");
 }
 
+// Six by three pixels, with the palette of `colours` entries.
+static Span bmp_of_runs(uint32_t colours, Span codes) {
+    Span file =
+        bmp_make((BmpStyle){image_blank(6, 3, 1, colours - 1), palette_of(colours), .header_bytes = 40});
+    file = span_splice(file, 30, 1, colours == 16 ? BYTES("\2") : BYTES("\1"));
+    return span_join((Span){file.data, 54 + 4 * (size_t)colours}, codes);
+}
+
+Test(others, bmp_runs_are_undone_and_skipped_pixels_take_the_first_colour) {
+    // From the bottom: a run and three pixels as they are; a pixel and a jump of 3 and 1; a run, and the end.
+    Span bytes = BYTES("\3\7"
+                       "\0\3\1\2\3\0"
+                       "\0\0"
+                       "\1\5"
+                       "\0\2\3\1"
+                       "\1\4"
+                       "\0\1");
+    Span halves = BYTES("\3\x77"
+                        "\0\3\x12\x30"
+                        "\0\0"
+                        "\1\x5F"
+                        "\0\2\3\1"
+                        "\1\x4F"
+                        "\0\1");
+    Image indices = {6, 3, 1, 255, (uint16_t[]){0, 0, 0, 0, 4, 0, 5, 0, 0, 0, 0, 0, 7, 7, 7, 1, 2, 3}};
+    for (uint32_t colours = 16; colours <= 256; colours *= 16) {
+        Span file = bmp_of_runs(colours, colours == 16 ? halves : bytes);
+        expect_decoded(file, looked_up(indices, palette_of(colours), false), 0);
+        expect(0, "", "cugray in o.png && cat in | cugray - - | cmp - o.png");
+        expect_cuts_noticed(file, 0);
+        expect_failure(bmp_of_runs(colours, BYTES("\x09\1\0\1")), "a run lies outside");
+        expect_failure(bmp_of_runs(colours, BYTES("\1\1\0\0\0\2\0\1\x09\1\0\1")), "a run lies outside");
+    }
+}
+
+Test(others, bmp_alpha_without_a_mask_or_of_zeros_is_opaque) {
+    Image image = noise(4, 255), gray = expected_without_alpha(expected_gray(image, "bt601"));
+    for (uint32_t header = 108; header <= 124; header += 16) {
+        Span file = bmp_make((BmpStyle){image, .header_bytes = header});
+        file = span_splice(file, 66, 4, BYTES("\0\0\0\0"));
+        save("masked.bmp", file);
+        save("plain.bmp", span_splice(file, 30, 1, BYTES("\0")));
+        expect(0, "", "cugray masked.bmp o.png && cugray plain.bmp - | cmp - o.png");
+        expect_image("o.png", gray);
+    }
+    for (size_t k = 3; k < image_count(image); k += 4)
+        image.values[k] = 0;
+    save("zeros.bmp", bmp_make((BmpStyle){image, .header_bytes = 124}));
+    expect(0, "", "cugray --background black zeros.bmp o.png");
+    expect_image("o.png", gray);
+}
+
 Test(others, a_whole_page_in_black_and_white_bmp) {
     Image page = image_make(2000, 2000, 1, 1, TEXTURE_NOISE, 1);
     Image black_and_white = image_from_bytes((const uint8_t[]){0, 0, 0, 255, 255, 255}, 2, 1, 3, 255);
@@ -137,41 +189,8 @@ Test(others, a_picture_that_is_joined_on_gets_a_warning) {
     }
 }
 
-static Span heif_or_skip(Image gray, bool avif, Span exif) {
-    if (!heif_has_codecs())
-        cr_skip_test("libheif lacks a plugin; scripts/test installs them");
-    return heif_make(gray, avif, exif);
-}
-
-static void expect_heif(Image gray, bool avif) {
-    Span file = heif_or_skip(gray, avif, exif_make(6, true));
-    save("in", file);
-    expect(0, "", "cugray in o.png");
-    expect_image("o.png", expected_scaled(gray, gray.max > 255 ? 65535 : 255));
-    cr_assert_eq(exif_value(png_bodies(load("o.png"), "eXIf"), EXIF_X_RESOLUTION), 100);
-    expect(0, "", "cugray o.png again.png");
-    expect_image("again.png", load_image("o.png"));
-    expect_cuts_noticed(file, 0);
-}
-
-Test(others, heic_and_avif_keep_depth_and_alpha_and_are_not_turned_by_exif) {
-    for (int avif = 0; avif < 2; avif++) {
-        expect_heif(image_make(70, 66, 2, 255, TEXTURE_PHOTO, 1), avif);
-        expect_heif(image_make(70, 66, 1, avif ? 4095 : 1023, TEXTURE_PHOTO, 2), avif);
-    }
-}
-
-// Newer versions of libheif go on without a tile, unless they are told not to.
-Test(others, a_damaged_tile_is_an_error) {
-    Image tile = image_make(64, 64, 1, 255, TEXTURE_PHOTO, 1);
-    heif_or_skip(tile, true, (Span){0});
-    save("sound.avif", avif_of_two_tiles(tile, false));
-    cr_assert(strstr(expect(0, "", "cugray --json sound.avif sound.png").out, "\"width\":128"));
-    expect_failure(avif_of_two_tiles(tile, true), "corrupt");
-}
-
 Test(others, a_clip_is_not_dropped_in_place_without_a_word) {
-    Span still = heif_or_skip(image_blank(64, 64, 1, 255), false, (Span){0});
+    Span still = heif_or_skip(image_blank(64, 64, 1, 255), (HeifStyle){0});
     save("a.jpg", span_join(still, BYTES("\0\0\0\14mpvdclip")));
     save("b.jpg", span_join(webp_make(noise(3, 255), false, (Span){0}, (Span){0}), BYTES("a clip")));
     expect(0, "", "cugray -o out a.jpg b.jpg");
@@ -189,22 +208,11 @@ Test(others, a_gif_may_have_zeros_between_its_records) {
     expect(0, "animated", "cugray in.gif o.png");
 }
 
-Test(others, their_decoders_print_nothing) {
-    for (int avif = 0; avif < 2; avif++) {
-        Span file = heif_or_skip(image_make(64, 64, 1, 255, TEXTURE_DRAWING, 1), avif, (Span){0});
-        size_t start = span_find(file, avif ? "mdat" : "hvcC") + (avif ? 4 : 60);
-        for (size_t k = 0; k < 40; k++)
-            save(text("in/%d-%zu.avif", avif, k), span_splice(file, start + k, 1, BYTES("\xF3")));
-    }
-    Result result = expect(1, "corrupt", "cugray -o out in");
-    cr_assert_eq(count_of(result.err, "\n"), count_of(result.err, "cugray: "), "%s", result.err);
-}
-
 Test(others, they_become_png_in_a_walk_and_a_pipe) {
     save("in/a.webp", webp_make(noise(3, 255), false, (Span){0}, (Span){0}));
     save("in/b.GIF", gif_make((GifStyle){noise(1, 255), palette_of(256)}));
     save("in/c.bmp", bmp_make((BmpStyle){noise(3, 255), .header_bytes = 40}));
-    save("in/d.avif", heif_or_skip(image_blank(64, 64, 1, 255), true, (Span){0}));
+    save("in/d.avif", heif_or_skip(image_blank(64, 64, 1, 255), (HeifStyle){.avif = true}));
     save("in/e.tiff", tiff_make("w", &(TiffPage){.image = noise(1, 255)}, 1));
     expect(0, "", "cugray -o out in && cugray --compare in out");
     cr_assert_str_eq(tree("out"), "a.png b.png c.png d.png e.tiff ");

@@ -321,3 +321,60 @@ Test(tiff_read, an_imagej_stack_in_one_directory_is_refused) {
     expect_decoded(file, image, 0);
     expect_failure(span_join(file, span_join(image_bytes(image), image_bytes(image))), "ImageJ");
 }
+
+Test(tiff_read, further_channels_are_left_out_with_a_warning_and_alpha_stays) {
+    for (uint32_t round = 0; round < 16; round++) {
+        bool alpha = round & 1;
+        Image stored = noise(round & 2 ? 6 : 4 + alpha, round & 4 ? 65535 : 255);
+        Image kept = image_blank(stored.width, stored.height, 3 + alpha, stored.max);
+        for (size_t k = 0; k < image_count(kept); k++) {
+            size_t channel = k % kept.channels;
+            kept.values[k] = stored.values[k / kept.channels * stored.channels +
+                                           (channel < 3 ? channel : stored.channels - 1)];
+        }
+        save("in.tif",
+             one_page((TiffPage){stored, PHOTOMETRIC_RGB, .planar = round & 8, .names_extra = true,
+                                 .extra = alpha ? EXTRASAMPLE_UNASSALPHA : EXTRASAMPLE_UNSPECIFIED}));
+        expect(0, "further channels", "cugray in.tif o.png");
+        expect_image("o.png", expected_gray(kept, "bt601"));
+    }
+}
+
+Test(tiff_read, inks_without_a_photometric_tag_do_not_pass_as_rgba) {
+    Span file = one_page((TiffPage){noise(4, 255), PHOTOMETRIC_SEPARATED});
+    // The tag gets the next number, which is for dithering.
+    expect_failure(span_splice(file, span_find(file, "\6\1\3"), 1, BYTES("\7")), "may be CMYK");
+}
+
+Test(tiff_read, lossless_jpeg_is_not_called_corrupt) {
+    Span file =
+        one_page((TiffPage){noise(1, 255), PHOTOMETRIC_MINISBLACK, COMPRESSION_JPEG, .strip_rows = 24});
+    // Hierarchical and lossless, which no libjpeg has.
+    expect_failure(span_splice(file, span_find(file, "\xFF\xC0") + 1, 1, BYTES("\xC7")), "not supported");
+}
+
+// Group 3, 16 pixels wide. Each line is an end-of-line code and runs of white and black in turn.
+static Span fax_of_three_lines(Span middle) {
+    Span line = BYTES("\0\1\x98\xA0"); // 8 white and 8 black
+    Span strip = span_join(span_join(line, middle), line);
+    TIFF *tiff = TIFFOpen("made.tif", "w");
+    TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, 16);
+    TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, 3);
+    TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, 1);
+    TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISWHITE);
+    TIFFSetField(tiff, TIFFTAG_COMPRESSION, COMPRESSION_CCITTFAX3);
+    cr_assert(TIFFWriteRawStrip(tiff, 0, (void *)strip.data, (tmsize_t)strip.size) > 0);
+    TIFFClose(tiff);
+    return load("made.tif");
+}
+
+Test(tiff_read, a_fax_with_a_bad_line_gets_a_warning_and_one_that_ends_early_an_error) {
+    Image page = image_blank(16, 3, 1, 255);
+    for (size_t k = 0; k < image_count(page); k++)
+        page.values[k] = k % 16 < 8 || k / 16 == 1 ? 255 : 0;
+    save("in.tif", fax_of_three_lines(BYTES("\0\1\x98"))); // its white alone
+    expect(0, "bad lines", "cugray in.tif o.png");
+    expect_image("o.png", page);
+    expect(1, "bad lines", "cugray --strict in.tif o.png");
+    expect_failure(fax_of_three_lines(BYTES("")), "cut short");
+}

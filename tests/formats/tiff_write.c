@@ -239,3 +239,61 @@ Test(tiff_write, a_cameras_tags_in_the_first_directory_stay) {
     expect(0, "", "exiftool -q -IFD0:ISO=400 -IFD0:FocalLength=35 in.jpg && cugray in.jpg o.tif");
     cr_assert_str_eq(sh("exiftool -n -T -IFD0:ISO -IFD0:FocalLength o.tif").out, "400\t35\n");
 }
+
+// libjpeg's own result for the page is the measure: strips are whole blocks, so they change nothing.
+static void expect_jpeg_page(TIFF *tiff, Image gray, int quality) {
+    expect_page(tiff, jpeg_decode(jpeg_make(gray, (JpegStyle){.quality = quality, .baseline = true}), false),
+                COMPRESSION_JPEG);
+}
+
+Test(tiff_write, jpeg_pages_take_the_steps_of_a_jpeg_and_one_bit_stays_group_4) {
+    save_document("in.tif");
+    expect(0, "", "cugray --compress jpeg in.tif o.tif");
+    TIFF *tiff = open_tiff("o.tif");
+    expect_jpeg_page(tiff, expected_gray(photo(3, 255), "bt601"), 90);
+    expect_resolution(tiff, 300, 150);
+    TIFFReadDirectory(tiff);
+    Image flattened = expected_flattened(expected_gray(photo(4, 65535), "bt601"), 255);
+    expect_jpeg_page(tiff, expected_upright(expected_scaled(flattened, 255), 6), 90);
+    TIFFReadDirectory(tiff);
+    expect_page(tiff, scan(), COMPRESSION_CCITTFAX4);
+    TIFFClose(tiff);
+    expect(0, "", "cugray --compress jpeg --compare in.tif o.tif");
+    save("in.png", png_plain(1));
+    expect(0, "", "cugray in.png o.png && cugray --compress jpeg in.png - | cmp - o.png");
+}
+
+Test(tiff_write, jpeg_strips_are_the_same_for_any_threads_and_through_pipes) {
+    Image image = image_make(1203, 1101, 1, 255, TEXTURE_PHOTO, 1);
+    save("in.pgm", span_join(BYTES("P5 1203 1101 255\n"), image_bytes(image)));
+    expect(0, "",
+           "set -- --compress jpeg --quality 60 --format tiff; cugray -j1 $* in.pgm o.tif && cat in.pgm | "
+           "cugray -j5 $* - - | cmp - o.tif");
+    TIFF *tiff = open_tiff("o.tif");
+    cr_assert_gt(TIFFNumberOfStrips(tiff), 2);
+    expect_jpeg_page(tiff, image, 60);
+    TIFFClose(tiff);
+    expect(1, "too large for JPEG in a TIFF",
+           "(echo P5 65501 1 255; head -c 65501 /dev/zero) | cugray --compress jpeg - wide.tif");
+}
+
+Test(tiff_write, tesseract_and_img2pdf_read_jpeg_pages) {
+    need_program("tesseract");
+    need_program("img2pdf");
+    static const char *const word[] = {"#  # #### #    ### ", "#  # #    #    #  #", "#  # #    #    #  #",
+                                       "#### ###  #    ### ", "#  # #    #    #   ", "#  # #    #    #   ",
+                                       "#  # #### #### #   "};
+    enum { DOT = 5, MARGIN = 8 };
+    Image page = image_blank(DOT * (19 + 2 * MARGIN), DOT * (7 + 2 * MARGIN), 3, 255);
+    for (size_t k = 0; k < image_count(page); k++) {
+        size_t x = k / 3 % page.width / DOT - MARGIN, y = k / 3 / page.width / DOT - MARGIN;
+        page.values[k] = x < 19 && y < 7 && word[y][x] == '#' ? 20 : 240;
+    }
+    TiffPage pages[] = {{page, PHOTOMETRIC_RGB, .dpi = {300, 300}},
+                        {page, PHOTOMETRIC_RGB, .dpi = {300, 300}}};
+    save("in.tif", tiff_make("w", pages, 2));
+    expect(0, "", "cugray --compress jpeg in.tif o.tif && img2pdf o.tif -o o.pdf");
+    cr_assert_eq(count_of(sh("grep -ac /DeviceGray o.pdf").out, "2\n"), 1);
+    const char *read = sh("OMP_THREAD_LIMIT=1 tesseract o.tif - --psm 7").out;
+    cr_assert_eq(count_of(read, "HELP"), 2, "%s", read);
+}
