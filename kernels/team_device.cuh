@@ -62,6 +62,17 @@ DEVICE uint32_t team_await(const uint64_t *word, uint32_t tag) {
     }
 }
 
+DEVICE void team_lead(uint32_t *progress, uint32_t value) {
+    __threadfence();
+    team_poke(progress, value);
+}
+
+DEVICE void team_follow(const uint32_t *progress, uint32_t value) {
+    while (team_peek(progress) < value) {
+    }
+    __threadfence();
+}
+
 DEVICE bool team_any(bool holds) {
     return __syncthreads_or(holds ? 1 : 0) != 0;
 }

@@ -66,6 +66,17 @@ DEVICE uint32_t team_await(const uint64_t *word, uint32_t tag) {
     return (uint32_t)*word;
 }
 
+// One thread says how far it has got, and another waits until that is at least `value`. It then sees all that
+// the first wrote on the way. As with team_await, the first must be known to have started.
+DEVICE void team_lead(uint32_t *progress, uint32_t value) {
+    *progress = value;
+}
+
+DEVICE void team_follow(const uint32_t *progress, uint32_t value) {
+    assert(*progress >= value);
+    (void)progress, (void)value;
+}
+
 // A round of its own. Whether it holds for any thread, so that all agree on a flag that other teams may set.
 DEVICE bool team_any(bool holds) {
     return holds;

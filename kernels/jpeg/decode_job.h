@@ -70,6 +70,8 @@ typedef struct {
     uint64_t *known;   // for each block, a bit for each AC coefficient that is not zero so far
     uint32_t *dc;      // for each block
     uint32_t *notes;   // for each scan, as many as the luma has blocks
+    uint32_t *walked;  // for each scan, how many blocks it is done with
+    uint32_t scans_taken;
 
     uint8_t *planes; // each component's samples in turn, in whole units
     Picture gray;
@@ -122,8 +124,8 @@ SHARED uint32_t progressive_teams(JpegDecodeStage stage, const Scan *scan) {
     for (uint32_t component = 0; component < scan->component_count; component++)
         strips += strip_count_of(scan, component);
     switch (stage) {
-    case JPEG_SCRIPT: return scan->scan_count;
-    case JPEG_STRANDS: return 1 + SCAN_COMPONENTS;
+    case JPEG_SCRIPT:
+    case JPEG_STRANDS: return scan->scan_count;
     case JPEG_REPLAY: return strips;
     default: return 0;
     }

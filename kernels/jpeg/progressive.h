@@ -1,16 +1,19 @@
 // The stages that turn a progressive file's scans into blocks of coefficients.
 //
 // A scan that refines cannot be entered in the middle: how many bits a block has there depends on which of
-// its coefficients earlier scans have made known. So one thread walks each "strand" of the file: all scans of
-// DC coefficients, or all of one component's AC. It keeps only a mask of what is known of each block, and
-// notes where the block starts in each scan. After that, blocks are independent, and a thread for each
-// replays its part of every scan.
+// its coefficients earlier scans have made known. So one thread walks each scan, a little behind the thread
+// of the scan before it in its "strand", which is one component's AC scans. They keep only a mask of what is
+// known of each block, and note where the block starts in each scan. After that, blocks are independent, and
+// a thread for each replays its part of every scan.
 #pragma once
 
 #include "jpeg/samples.h"
 #include "jpeg/tables.h"
 
 enum { DC_STRAND = 0 }; // component k's AC coefficients are strand k + 1
+
+// A scan is walked in legs of so many blocks. Handing a leg on costs about as much as walking a block.
+enum { LEG_BLOCKS = 128 };
 
 DEVICE bool has_component(const BareScan *scan, uint32_t component) {
     return scan->components >> component & 1;
@@ -54,6 +57,9 @@ DEVICE void run_script(TablesShared *shared, JpegDecodeJob *job, uint32_t index)
     const Scan *frame = &job->scan;
     const BareScan *scan = &job->scans[index];
     bool ac = scan->first > 0;
+    ALONE(job->walked[index] = 0)
+    if (index == 0)
+        ALONE(job->scans_taken = 0)
     ALONE(shared->flaws = !scan_is_sound(frame, scan))
     EACH_THREAD (thread) {
         if (thread < SCAN_COMPONENTS && has_code(scan, thread) &&
@@ -84,7 +90,7 @@ DEVICE void run_script(TablesShared *shared, JpegDecodeJob *job, uint32_t index)
 
 // Reading a block. The strands and the replay share this, so they cannot disagree.
 
-// A strand is one long chain of symbols, each waiting for the one before. So no symbol should wait for memory
+// A scan is one long chain of symbols, each waiting for the one before. So no symbol should wait for memory
 // too: the bits come from registers, and the next word is asked for well before it is needed.
 typedef struct {
     const uint32_t *data;
@@ -192,7 +198,7 @@ DEVICE bool read_refinement(AcReader *reader, uint64_t *known, int16_t *values) 
     return true;
 }
 
-// The strands stage. It has no teams: one thread owns a strand, and checks every symbol of it.
+// The strands stage. It has no teams: one thread owns a scan, and checks every symbol of it.
 
 typedef union {
     SymbolCode code;
@@ -209,6 +215,14 @@ DEVICE bool ends_in_last_byte(const BitStream *stream, const BareScan *scan) {
     return (stream->at + 7) / 8 == scan->end;
 }
 
+// How far the scan before this one in its strand has got; NULL if there is none.
+DEVICE const uint32_t *leader_of(const JpegDecodeJob *job, uint32_t index) {
+    for (uint32_t earlier = index; earlier-- > 0;)
+        if (strand_of(&job->scans[earlier]) == strand_of(&job->scans[index]))
+            return &job->walked[earlier];
+    return NULL;
+}
+
 DEVICE bool walk_ac_scan(StrandShared *shared, const JpegDecodeJob *job, uint32_t index, bool refines) {
     const BareScan *scan = &job->scans[index];
     uint32_t component = strand_of(scan) - 1, count = shown_blocks(&job->scan, component),
@@ -217,23 +231,31 @@ DEVICE bool walk_ac_scan(StrandShared *shared, const JpegDecodeJob *job, uint32_
     for (size_t k = 0; k < COUNT_OF(shared->code_words); k++)
         shared->code_words[k] = load_settled_32(code + k * sizeof(uint32_t));
     AcReader reader = open_ac(job, scan, &shared->code, scan->start * 8);
-    uint64_t *masks = job->known + first_block_of(&job->scan, component), coming = masks[0];
+    uint64_t *masks = job->known + first_block_of(&job->scan, component);
     uint32_t *notes = notes_of(job, index);
-    for (uint32_t block = 0; block < count;) {
-        notes[block] = note_of(&reader);
-        uint64_t known = coming;
-        coming = masks[MIN(block + 1, count - 1)];
-        if (!(refines ? read_refinement(&reader, &known, NULL) : read_first(&reader, &known, NULL)) ||
-            reader.stream.at > end)
-            return false;
-        masks[block++] = known;
-        reader.ends -= reader.ends > 0;
-        // Only a refinement has bits for the blocks in a run of ends.
-        if (!refines && reader.ends > 0) {
-            block += reader.ends;
-            reader.ends = 0;
-            coming = masks[MIN(block, count - 1)];
+    const uint32_t *leader = leader_of(job, index);
+    for (uint32_t block = 0, leg_end = 0; leg_end < count;) {
+        leg_end = MIN(leg_end + LEG_BLOCKS, count);
+        if (leader)
+            team_follow(leader, leg_end);
+        uint64_t coming = masks[MIN(block, leg_end - 1)];
+        while (block < leg_end) {
+            notes[block] = note_of(&reader);
+            uint64_t known = coming;
+            coming = masks[MIN(block + 1, leg_end - 1)];
+            if (!(refines ? read_refinement(&reader, &known, NULL) : read_first(&reader, &known, NULL)) ||
+                reader.stream.at > end)
+                return false;
+            masks[block++] = known;
+            reader.ends -= reader.ends > 0;
+            // Only a refinement has bits for the blocks in a run of ends.
+            if (!refines && reader.ends > 0) {
+                block += reader.ends;
+                reader.ends = 0;
+                coming = masks[MIN(block, leg_end - 1)];
+            }
         }
+        team_lead(&job->walked[index], leg_end);
     }
     return ends_in_last_byte(&reader.stream, scan);
 }
@@ -309,12 +331,15 @@ DEVICE bool walk_scan(StrandShared *shared, const JpegDecodeJob *job, uint32_t i
                                      : walk_ac_scan(shared, job, index, false);
 }
 
-DEVICE void run_strands(StrandShared *shared, JpegDecodeJob *job, uint32_t strand) {
-    for (uint32_t index = 0; index < job->scan.scan_count && !rejected_before(JPEG_STRANDS, job); index++) {
-        if (strand_of(&job->scans[index]) == strand && !walk_scan(shared, job, index)) {
-            reject_in(JPEG_STRANDS, job);
-            return;
-        }
+// Scans are taken by ticket, so that a thread's leader has always started.
+DEVICE void run_strands(StrandShared *shared, JpegDecodeJob *job, uint32_t thread) {
+    (void)thread;
+    if (rejected_before(JPEG_STRANDS, job))
+        return;
+    uint32_t index = team_take(&job->scans_taken);
+    if (!walk_scan(shared, job, index)) {
+        reject_in(JPEG_STRANDS, job);
+        team_lead(&job->walked[index], UINT32_MAX); // or its follower would wait for ever
     }
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/cpu.h"
 
-const double GPU_START_MS = 375;
+const double GPU_START_MS = 420;
 
 // In nanoseconds. Bytes are the compressed ones.
 typedef struct {
@@ -15,12 +15,12 @@ typedef enum { KIND_PNG, KIND_PNG_WITH_AVX512, KIND_JPEG, KIND_PROGRESSIVE, KIND
 static const struct {
     Rate cpu, worker, device, alone_on_gpu;
 } RATES[] = {
-    [KIND_PNG] = {{150e3, 7, 6}, {200e3, 0.5, 0.4}, {31e3, 0, 0.03}, {1.3e6, 0, 0.25}},
-    [KIND_PNG_WITH_AVX512] = {{150e3, 5, 4.3}, {200e3, 0.5, 0.4}, {31e3, 0, 0.03}, {1.3e6, 0, 0.25}},
-    [KIND_JPEG] = {{100e3, 16, 7.5}, {200e3, 1, 0.4}, {31e3, 0, 0.01}, {1.3e6, 0, 0.25}},
-    [KIND_PROGRESSIVE] = {{150e3, 90, 9}, {200e3, 1, 0.4}, {31e3, 0.5, 0.01}, {1.3e6, 130, 0.25}},
-    [KIND_COPY] = {{200e3, 18, 0.3}, {200e3, 1.5, 0}, {10e3, 0.05, 0}, {3e6, 2, 0}},
-    [KIND_RECODE] = {{200e3, 80, 2}, {200e3, 1.5, 0}, {31e3, 0.5, 0.01}, {1.3e6, 130, 0}},
+    [KIND_PNG] = {{130e3, 3.8, 6}, {200e3, 0.6, 0.4}, {5e3, 0, 0.03}, {1.3e6, 0, 0.25}},
+    [KIND_PNG_WITH_AVX512] = {{130e3, 2.7, 4.3}, {200e3, 0.6, 0.4}, {5e3, 0, 0.03}, {1.3e6, 0, 0.25}},
+    [KIND_JPEG] = {{150e3, 11, 7}, {200e3, 1, 0.6}, {5e3, 0, 0.01}, {1.3e6, 0, 0.25}},
+    [KIND_PROGRESSIVE] = {{150e3, 30, 7}, {200e3, 1, 0.6}, {5e3, 0.15, 0.01}, {1.3e6, 100, 0.25}},
+    [KIND_COPY] = {{120e3, 8, 0.3}, {200e3, 1.5, 0}, {5e3, 0.05, 0}, {3e6, 2, 0}},
+    [KIND_RECODE] = {{110e3, 33, 2}, {200e3, 1.5, 0}, {5e3, 0.15, 0}, {1.3e6, 100, 0}},
 };
 
 // A core is this much quicker alone than among busy ones.

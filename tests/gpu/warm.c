@@ -49,6 +49,21 @@ Test(warm, every_kind_of_call_goes_through_it_with_the_cpus_bytes) {
     cr_assert_eq(the_helper(), helper);
 }
 
+Test(warm, lossless_copies_start_and_use_it_only_where_it_pays) {
+    Image noise = image_make(800, 600, 3, 255, TEXTURE_NOISE, 1);
+    save("large.jpg", jpeg_make(noise, (JpegStyle){.quality = 100, .across = 1, .down = 1}));
+    save("progressive.jpg", jpeg_make(noise, (JpegStyle){.quality = 100, .progressive = true}));
+    save("small.jpg", jpeg_plain(1));
+    expect(0, "", "for f in small small progressive progressive; do " CUGRAY " $f.jpg o.jpg || exit; done");
+    cr_assert_eq(await_helpers(), 0);
+
+    expect(0, "", CUGRAY " large.jpg want.jpg && " CUGRAY " large.jpg o.jpg");
+    while (!helper_listens())
+        the_helper();
+    expect(0, "copied there", "rm o.jpg; " CUGRAY " -v large.jpg o.jpg && cmp want.jpg o.jpg");
+    expect(0, "backend cpu", CUGRAY " -v progressive.jpg o.jpg");
+}
+
 Test(warm, a_files_messages_and_exit_code_are_the_same) {
     Span file = png_for_device(1);
     save("crc.png", span_flip(file, file.size / 2 * 8));

@@ -11,6 +11,7 @@
 
 Test(choice, each_task_and_machine_has_its_route_place_and_reason) {
     const Task colour = TASK(STEP_GRAY, ON_DEVICE), stb = TASK(STEP_GRAY | STEP_REFERENCE_CODECS, ON_DEVICE);
+    const Task copy = TASK(STEP_GRAY, ON_DEVICE, .can_be_copied = true);
     const struct {
         Task task;
         Machine machine;
@@ -44,6 +45,10 @@ Test(choice, each_task_and_machine_has_its_route_place_and_reason) {
         {TASK(STEP_GRAY | STEP_TURN, .can_be_copied = true),
          CUDA(.gpu = OFFER_OPEN),
          {ROUTE_LOSSLESS, PLACE_CPU, "lossless"}},
+        {copy, AUTO(.engine = OFFER_OPEN), {ROUTE_LOSSLESS, PLACE_GPU, "copied there"}},
+        {copy, AUTO(ALL_OPEN), {ROUTE_LOSSLESS, PLACE_HELPER, "copied there"}},
+        {copy, CUDA(.engine = OFFER_REJECTED), {ROUTE_LOSSLESS, PLACE_CPU, "rejected"}},
+        {copy, {BACKEND_CPU, ALL_OPEN}, {ROUTE_LOSSLESS, PLACE_CPU, "lossless"}},
         {TASK(STEP_GRAY | STEP_QUANTISE, .can_be_copied = true),
          AUTO(),
          {ROUTE_PIXELS, PLACE_CPU, "quicker"}},

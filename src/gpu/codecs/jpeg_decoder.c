@@ -96,6 +96,7 @@ static size_t lay_out(JpegDecodeJob *job, uint8_t *memory) {
         job->known = carve(memory, &used, blocks * sizeof *job->known);
         job->dc = carve(memory, &used, blocks * sizeof *job->dc);
         job->notes = carve(memory, &used, scans * shown_blocks(scan, 0) * sizeof *job->notes);
+        job->walked = carve(memory, &used, scans * sizeof *job->walked);
     } else {
         job->pairs = carve(memory, &used, scan->pair_count * sizeof *job->pairs);
         job->chunks = carve(memory, &used, chunk_count(scan) * sizeof *job->chunks);
