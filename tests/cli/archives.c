@@ -379,3 +379,14 @@ Test(archives, a_tar_streams) {
         cr_assert_str_eq(names_in("o.tar"), "a.png b.png ");
     }
 }
+
+// The first gets its end only once the second is written, so taking them in turn would hang.
+Test(archives, several_are_converted_at_once) {
+    save("first", tar_file("a.png", png_plain(1)));
+    save("rest", TAR(tar_file("b.png", png_plain(2))));
+    expect(0, "",
+           "cp rest b.tar; mkfifo a.tar; timeout 60 cugray -j2 -o out a.tar b.tar &\n"
+           "{ cat first; until [ -e out/b.tar ] || ! kill -0 $!; do sleep 0.02; done; cat rest; } >a.tar; "
+           "wait $!");
+    cr_assert_str_eq(names_in("out/a.tar"), "a.png b.png ");
+}

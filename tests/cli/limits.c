@@ -127,12 +127,13 @@ Test(limits, long_rows_take_turns) {
 Test(limits, a_gigabyte_of_tar_streams_in_little_memory) {
     expect(0, "", "(printf 'P5 12000 9000 255\\n'; head -c 108000000 /dev/zero) | cugray - slow.png");
     save("slow", tar_file("slow.png", load("slow.png")));
-    save("quick", tar_file("quick.txt", tar_zeros(500000)));
+    save("quick", span_join(tar_file("quick.txt", tar_zeros(250000)),
+                            tar_file("quick.pgm", span_join(BYTES("P5 500 500 255\n"), tar_zeros(250000)))));
     save("copied", tar_header("copied", '0', 600 << 20, ""));
     const char *tar = "cat slow $(yes quick | head -900) copied; head -c $((600 * 1048576 + 1024)) /dev/zero";
     cr_assert_str_eq(
         expect(0, "", "set -o pipefail; (%s) | (ulimit -d 100000; cugray -j2 - -) | tar t | wc -l", tar).out,
-        "902\n");
+        "1802\n");
 }
 
 Test(limits, many_members_take_little_memory_and_time) {

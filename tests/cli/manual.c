@@ -2,6 +2,7 @@
 // `enter_with_files`. In Markdown, an example is any block fenced as `sh`, unless a comment "<!-- not run:
 // WHY -->" stands above it.
 #include "support/shell.h"
+#include "support/tar_files.h"
 
 // 600 by 900 pixels at 300 to the inch, which is 11,811 to the metre.
 static Span scanned_page(void) {
@@ -9,10 +10,27 @@ static Span scanned_page(void) {
     return png_with_chunk(page, "IDAT", png_chunk("pHYs", BYTES("\0\0\x2E\x23\0\0\x2E\x23\1")));
 }
 
-// Stands in for Slurm: sbatch --array=FIRST-LAST --wrap COMMAND
+// Stands in for Slurm: sbatch --array=FIRST-LAST [OPTION...] --wrap COMMAND. It fails if a task does.
 static const char sbatch[] = "#!/bin/bash -e\n"
-                             "range=${1#--array=}; [ \"$2\" = --wrap ]\n"
-                             "for k in $(seq ${range/-/ }); do SLURM_ARRAY_TASK_ID=$k sh -c \"$3\"; done\n";
+                             "range=${1#--array=}; [ \"${*: -2:1}\" = --wrap ]\n"
+                             "for k in $(seq ${range/-/ }); do\n"
+                             "    SLURM_ARRAY_TASK_ID=$k sh -c \"${!#}\" || failed=1\n"
+                             "done\n"
+                             "exit ${failed:-0}\n";
+
+// The object store is the folder store/, and the user's own remotes are out of reach.
+static void save_shards(void) {
+    setenv("RCLONE_CONFIG", "/dev/null", true);
+    setenv("RCLONE_CONFIG_STORE_TYPE", "alias", true);
+    setenv("RCLONE_CONFIG_STORE_REMOTE", "store", true);
+    Span shard = TAR(tar_file("0.jpg", jpeg_plain(1)), tar_file("0.cls", BYTES("7")));
+    save("files/shard.tar", shard);
+    save("files/shards/a.tar", shard);
+    save("files/store/colour/a.tar", shard);
+    expect(0, "",
+           "sed -n '/^#!.bin.bash/,/^```/ { /^```/q; p }' '%s' >files/one-shard && chmod +x files/one-shard",
+           source_path("docs/recipes.md"));
+}
 
 static void enter_with_files(void) {
     enter_sandbox();
@@ -21,13 +39,15 @@ static void enter_with_files(void) {
     save("files/in.jpg", jpeg_plain(1));
     save("bin/sbatch", span_of_text(sbatch));
     expect(0, "", "chmod +x bin/sbatch && cp -r '%s' files/photos", source_path("samples/colour"));
+    save_shards();
 }
 
 TestSuite(manual, .init = enter_with_files, .fini = leave_sandbox, .timeout = 600);
 
 // What it writes is left in run/.
 static void run_example(const char *example) {
-    static const char *const other_programs[] = {"tesseract", "ffmpeg", "parallel", "img2pdf"};
+    static const char *const other_programs[] = {"tesseract", "ffmpeg", "parallel",
+                                                 "img2pdf",   "rclone", "zip"};
     for (size_t k = 0; k < COUNT_OF(other_programs); k++)
         if (strstr(example, other_programs[k]))
             need_program(other_programs[k]);
@@ -112,4 +132,43 @@ Test(manual, the_ocr_recipe_keeps_the_size_of_the_page) {
     // Two inches by three, in points.
     cr_assert_str_eq(expect(0, "", "grep -ao 'MediaBox [^]]*' run/page.pdf").out,
                      "MediaBox [0 0 144.00 216.00\n");
+}
+
+// The download of b.tar breaks off between two members, which cugray alone would let pass with a warning.
+Test(manual, a_shard_that_failed_is_seen_and_done_again) {
+    need_program("rclone");
+    need_program("parallel");
+    Span first = tar_file("1.png", png_plain(1));
+    save("files/store/colour/b.tar", TAR(first, tar_file("1.cls", BYTES("3"))));
+    save("flaky/rclone",
+         span_of_text(text("#!/bin/bash\n"
+                           "[ \"$*\" = 'cat store:colour/b.tar' ] || PATH=${PATH#*:} exec rclone \"$@\"\n"
+                           "head -c %zu store/colour/b.tar; exit 1\n",
+                           first.size)));
+    expect(0, "", "chmod +x flaky/rclone; cugray -o want files/store/colour/*");
+    const char *rest = strstr(page("docs/recipes.md"), "## Shards on an object store");
+    cr_assert(rest);
+    static const char *const runners[] = {"parallel", "sbatch"};
+    for (size_t k = 0; k < COUNT_OF(runners); k++) {
+        const char *recipe = next_example(&rest);
+        cr_assert(recipe && strstr(recipe, runners[k]));
+        expect(1, "lacks its end", "rm -rf run; cp -r files run; PATH=$PWD/flaky:$PWD/bin:$PATH; cd run\n%s",
+               recipe);
+        cr_assert_str_eq(tree("run/store/gray"), "a.tar ");
+        cr_assert_eq(sh("PATH=$PWD/bin:$PATH; cd run\n%s", recipe).status, 0);
+        cr_assert_str_eq(expect(0, "", "diff -r want run/store/gray >&2 && cat run/todo").out, "b.tar\n");
+    }
+}
+
+Test(manual, the_comic_recipe_keeps_the_pages_and_the_credits) {
+    const char *rest = strstr(page("docs/recipes.md"), "## A comic book");
+    cr_assert(rest);
+    need_program("zip");
+    need_program("unzip");
+    expect(0, "", "cd files; echo credits >ComicInfo.xml; zip -q book.cbz ComicInfo.xml");
+    run_example(next_example(&rest));
+    cr_assert_str_eq(expect(0, "", "unzip -Z1 run/reader/book.cbz; unzip -p run/gray.cbz '*.xml'").out,
+                     "ComicInfo.xml\nballoons.jpg\nfractal.jpg\nwheel.jpg\ncredits\n");
+    expect(0, "", "unzip -q run/gray.cbz wheel.png");
+    expect_image("wheel.png", load_image("files/expected.png"));
 }

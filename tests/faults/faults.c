@@ -287,3 +287,15 @@ Test(faults, each_read_and_write_of_an_archive) {
         cr_assert_gt(failures, 0);
     }
 }
+
+Test(faults, only_a_zip_with_utf8_names_needs_a_locale) {
+    need_program("python3");
+    expect(0, "",
+           "export PYTHONUTF8=1; cp in/e.ppm \xC3\xA9.ppm; tar cf utf8.tar \xC3\xA9.ppm\n"
+           "python3 -m zipfile -c utf8.zip \xC3\xA9.ppm; python3 -m zipfile -c ascii.zip in/e.ppm");
+    expect(1, "utf8.zip: a zip with names in UTF-8 needs the locale C.UTF-8",
+           "FAULT_NO_LOCALES=1 cugray-faulty -o bare utf8.tar utf8.zip ascii.zip");
+    cr_assert_str_eq(tree("bare"), "ascii.zip utf8.tar ");
+    cr_assert_str_eq(expect(0, "", "tar --quoting-style=literal -tf bare/utf8.tar 2>/dev/null").out,
+                     "\xC3\xA9.pgm\n");
+}
