@@ -11,7 +11,21 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-LAYERS = ["cli", "warm", "files", "archive", "schedule", "convert", "gpu", "kernels", "codec", "deflate", "pixel", "io", "base"]
+LAYERS = [
+    "cli",
+    "warm",
+    "files",
+    "archive",
+    "schedule",
+    "convert",
+    "gpu",
+    "kernels",
+    "codec",
+    "deflate",
+    "pixel",
+    "io",
+    "base",
+]
 SUFFIXES = {".c", ".h", ".cu", ".cuh"}
 
 INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)

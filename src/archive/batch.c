@@ -51,7 +51,7 @@ typedef struct {
     atomic_size_t jobs_left;
 } Archives;
 
-// Each of the next four steps is called with the lock, and does its work without it.
+// Each of the next four tasks is called with the lock, and does its work without it.
 
 static void open_next(Archives *all) {
     const Batch *batch = all->batch;

@@ -194,10 +194,10 @@ bool archive_reader_next(ArchiveReader *reader, struct archive_entry *entry, boo
 bool archive_reader_read(ArchiveReader *reader, size_t most, Buffer *into, Error *error) {
     enum { TRUSTED_BYTES = 64 << 20 }; // memory is taken as the bytes come, whatever the header says
     for (size_t left = MIN(most, reader->unread); left > 0;) {
-        size_t step = MIN(left, TRUSTED_BYTES);
-        if (!buffer_reserve(into, into->size + step, error))
+        size_t piece = MIN(left, TRUSTED_BYTES);
+        if (!buffer_reserve(into, into->size + piece, error))
             return false;
-        la_ssize_t count = libarchive.archive_read_data(reader->archive, into->data + into->size, step);
+        la_ssize_t count = libarchive.archive_read_data(reader->archive, into->data + into->size, piece);
         if (count < 0)
             return fail_as_told(reader, error);
         if (count == 0)
