@@ -101,7 +101,8 @@ void process_tune_cuda(bool batch) {
     if (!batch && !getenv(queues))
         has_set_queues = setenv(queues, "1", false) == 0;
     // A kernel that is loaded on first use waits for all that are running, which can be for long.
-    setenv("CUDA_MODULE_LOADING", "EAGER", false);
+    if (batch)
+        setenv("CUDA_MODULE_LOADING", "EAGER", false);
 }
 
 bool process_exits_tidily(void) {

@@ -125,10 +125,11 @@ static size_t count_files(const Engine *engine, WaveState last) {
     return files;
 }
 
-// Lends the wave the stream that has the least to do.
+// Lends the wave the stream that has the least to do. The first is kept free of serial work, so that quick
+// waves always have one.
 static bool lend_stream(Engine *engine, Wave *wave, Error *error) {
-    size_t loads[STREAMS] = {0}, best = 0;
-    for (size_t k = 0; k < STREAMS; k++) {
+    size_t loads[STREAMS] = {0}, best = wave->serial_bytes > 0;
+    for (size_t k = best; k < STREAMS; k++) {
         for (const Wave *other = engine->waves; other < engine->waves + engine->wave_count; other++)
             if (other->state == WAVE_RUNNING && other->stream == engine->streams[k])
                 loads[k] += 1 + other->serial_bytes;
@@ -172,7 +173,7 @@ static int pace_of(const FileLayout *layout) {
     size_t serial = layout->serial_bytes;
     if (serial == 0)
         return (layout->bytes > 8 << 20) + (layout->bytes > 96 << 20);
-    return 3 + (serial > 64 << 10) + (serial > 256 << 10) + (serial > 1 << 20);
+    return 3 + (serial > 256 << 10) + (serial > 1 << 20);
 }
 
 // Serial work leaves the device nearly idle, and takes long. So its wave does not wait to be full, but goes

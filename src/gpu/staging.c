@@ -5,6 +5,10 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 enum { PINNED_BYTES = 1 << 20 };
 
 bool staging_open(Staging *staging, int workers, Error *error) {
@@ -45,14 +49,38 @@ static bool take_buffer(Staging *staging, int number, PinnedBuffer **buffer, Err
     return CUDA_OK(cudaEventSynchronize((*buffer)->copied), error);
 }
 
+// What still lies in a core's cache crosses the bus at less than half the speed, and that would bound a batch
+// of PNGs. The places and the size are multiples of a cache line.
+static void copy_past_the_cache(uint8_t *to, const uint8_t *from, size_t size) {
+#ifdef __SSE2__
+    for (size_t k = 0; k < size / sizeof(__m128i); k++)
+        _mm_stream_si128((__m128i *)(void *)to + k, ((const __m128i *)(const void *)from)[k]);
+    _mm_sfence();
+#else
+    memcpy(to, from, size);
+#endif
+}
+
+// Pads with zeros to whole words.
+static bool fill_buffer(const PinnedBuffer *buffer, size_t size, Transfer read, void *context) {
+    _Alignas(64) uint8_t piece[64 << 10];
+    for (size_t at = 0; at < size; at += sizeof piece) {
+        size_t count = MIN(size - at, sizeof piece), padded = round_up(count, 64);
+        if (!read(context, piece, count))
+            return false;
+        memset(piece + count, 0, padded - count);
+        copy_past_the_cache(buffer->bytes + at, piece, padded);
+    }
+    return true;
+}
+
 bool staging_upload(Staging *staging, int worker, uint8_t *device, size_t size, Transfer read, void *context,
                     Error *error) {
     for (size_t at = 0; at < size; at += PINNED_BYTES) {
         size_t count = MIN(size - at, PINNED_BYTES), padded = round_up(count, sizeof(uint32_t));
         PinnedBuffer *buffer;
-        if (!take_buffer(staging, worker, &buffer, error) || !read(context, buffer->bytes, count))
+        if (!take_buffer(staging, worker, &buffer, error) || !fill_buffer(buffer, count, read, context))
             return false;
-        memset(buffer->bytes + count, 0, padded - count);
         if (!CUDA_OK(cudaMemcpyAsync(device + at, buffer->bytes, padded, cudaMemcpyHostToDevice, staging->up),
                      error) ||
             !CUDA_OK(cudaEventRecord(buffer->copied, staging->up), error))

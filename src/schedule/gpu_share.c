@@ -223,9 +223,12 @@ static double ms_left(const GpuShare *share) {
     return share->forecast.item_ms * (double)queue_items_left(share->queue);
 }
 
-// The batch must not end up waiting for one slow file on the GPU, if a core would be done with it sooner.
+// The batch must not end up waiting long for one slow file on the GPU, if a core would be done with it
+// sooner. A short wait is better than having the cores take every slow file towards the end.
 static bool is_quicker_on_cpu(const GpuShare *share, FileCosts costs) {
-    return !gpu_saves_work(costs) || costs.alone_on_gpu_ms > MAX(costs.cpu_ms, ms_left(share));
+    enum { SHORT_WAIT_MS = 150 };
+    return !gpu_saves_work(costs) ||
+           costs.alone_on_gpu_ms > MAX(costs.cpu_ms, ms_left(share) + SHORT_WAIT_MS);
 }
 
 // Half of the workers stay at hand, since one that is deep in a large file can neither fill a wave nor empty
