@@ -11,7 +11,7 @@
 typedef struct Name {
     Identity identity; // first, so that the tree can compare it
     Role role;
-    struct Name *next; // with the same identity
+    struct Name *next; // among the newcomers, and then with the same identity
     char path[];
 } Name;
 
@@ -19,45 +19,52 @@ ProtectedFiles protected_files_of(const Plan *plan) {
     return (ProtectedFiles){.plan = plan, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
-static void insert(ProtectedFiles *files, const char *path, const struct stat *file, Role role) {
-    Name *name = malloc(sizeof *name + strlen(path) + 1), **first = NULL;
-    if (name) {
-        *name = (Name){identity_of(file), role, NULL};
-        stpcpy(name->path, path);
-        first = tsearch(name, &files->tree, compare_identities);
-    }
-    if (!first) {
+static void add(ProtectedFiles *files, const char *path, const struct stat *file, Role role) {
+    Name *name = malloc(sizeof *name + strlen(path) + 1);
+    if (!name) {
         files->incomplete = true;
-        free(name);
-    } else if (*first != name) {
-        name->next = (*first)->next;
-        (*first)->next = name;
+        return;
     }
-} // NOLINT(clang-analyzer-unix.Malloc): the tree owns it
+    *name = (Name){identity_of(file), role, files->newcomers};
+    stpcpy(name->path, path);
+    while (!atomic_compare_exchange_weak(&files->newcomers, &name->next, name)) {
+    }
+} // NOLINT(clang-analyzer-unix.Malloc): the list owns it
 
-static void insert_input(ProtectedFiles *files, const char *path, Role role) {
+static void add_input(ProtectedFiles *files, const char *path, Role role) {
     struct stat status;
     if (stat(path, &status) == 0)
-        insert(files, path, &status, role);
+        add(files, path, &status, role);
 }
 
 void protected_files_add_output(ProtectedFiles *files, const char *path, const struct stat *file) {
-    pthread_mutex_lock(&files->lock);
-    insert(files, path, file, ROLE_OUTPUT);
-    pthread_mutex_unlock(&files->lock);
+    add(files, path, file, ROLE_OUTPUT);
 }
 
 void protected_files_add(ProtectedFiles *files, const char *input) {
-    pthread_mutex_lock(&files->lock);
-    insert_input(files, input, ROLE_INPUT);
-    pthread_mutex_unlock(&files->lock);
+    add_input(files, input, ROLE_INPUT);
 }
 
-static void insert_planned_inputs(ProtectedFiles *files) {
+static void sort_newcomers_in(ProtectedFiles *files) {
+    for (Name *name = atomic_exchange(&files->newcomers, NULL), *next; name; name = next) {
+        next = name->next;
+        name->next = NULL;
+        Name **first = tsearch(name, &files->tree, compare_identities);
+        if (!first) {
+            files->incomplete = true;
+            free(name);
+        } else if (*first != name) {
+            name->next = (*first)->next;
+            (*first)->next = name;
+        }
+    }
+}
+
+static void add_planned_inputs(ProtectedFiles *files) {
     const PlanItem *items = plan_items(files->plan);
     for (size_t k = 0; k < plan_size_of_all_shards(files->plan); k++)
-        insert_input(files, items[k].input,
-                     items[k].fate == FATE_RESULT && files->plan->rules.resumes ? ROLE_RESULT : ROLE_INPUT);
+        add_input(files, items[k].input,
+                  items[k].fate == FATE_RESULT && files->plan->rules.resumes ? ROLE_RESULT : ROLE_INPUT);
     files->has_inputs = true;
 }
 
@@ -73,8 +80,9 @@ static bool still_leads_to(const Name *name, const char *path) {
     return same;
 }
 
-static Role find_role(const ProtectedFiles *files, const char *path, const struct stat *file,
+static Role find_role(ProtectedFiles *files, const char *path, const struct stat *file,
                       const char *own_input) {
+    sort_newcomers_in(files);
     Identity identity = identity_of(file);
     Name **first = tfind(&identity, &files->tree, compare_identities);
     Role role = ROLE_NONE;
@@ -97,10 +105,10 @@ Role protected_files_role(ProtectedFiles *files, const char *path, const struct 
                           const char *own_input) {
     pthread_mutex_lock(&files->lock);
     if (files->plan && !files->has_inputs)
-        insert_planned_inputs(files);
-    Role role = files->incomplete ? ROLE_OUTPUT : find_role(files, path, file, own_input);
+        add_planned_inputs(files);
+    Role role = find_role(files, path, file, own_input);
     pthread_mutex_unlock(&files->lock);
-    return role;
+    return files->incomplete ? ROLE_OUTPUT : role;
 }
 
 static void free_names(void *first) {
@@ -111,6 +119,7 @@ static void free_names(void *first) {
 }
 
 void protected_files_free(ProtectedFiles *files) {
+    free_names(files->newcomers);
     tdestroy(files->tree, free_names);
 }
 

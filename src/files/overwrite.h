@@ -6,6 +6,7 @@
 #include "io/source.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 // No output of a batch may replace its inputs, or the outputs that it has written. These protected files are
@@ -24,10 +25,12 @@ typedef enum {
 // already.
 typedef struct {
     const Plan *plan; // or NULL
-    pthread_mutex_t lock;
-    void *tree; // by identity; each node lists the names under which it was met
+    // Most batches never ask, and sorting each output in would make their threads queue for the lock.
+    struct Name *_Atomic newcomers;
+    pthread_mutex_t lock; // guards the next two
+    void *tree;           // by identity; each node lists the names under which it was met
     bool has_inputs;
-    bool incomplete; // memory ran out, so every file counts as an output, which loses nothing
+    atomic_bool incomplete; // memory ran out, so every file counts as an output, which loses nothing
 } ProtectedFiles;
 
 ProtectedFiles protected_files_of(const Plan *plan);
