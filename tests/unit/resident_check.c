@@ -26,6 +26,7 @@ static Error deliver_after(const char *command, bool spoil) {
     Report report;
     cr_assert(resident_deliver(file, device_result_of(&result), true, &report));
     resident_close(file);
+    sink_close(&sink);
     source_close(&source);
     return report.error;
 }
