@@ -186,6 +186,7 @@ Test(heif, the_decoders_print_nothing) {
         for (size_t k = 0; k < 40; k++)
             save(text("in/%d-%zu.avif", avif, k), span_splice(file, start + k, 1, BYTES("\xF3")));
     }
-    Result result = expect(1, "corrupt", "cugray -o out in");
+    // libheif 1.15 leaks the frame whose colour description it refuses.
+    Result result = expect(1, "corrupt", "LSAN_OPTIONS=detect_leaks=0 cugray -o out in");
     cr_assert_eq(count_of(result.err, "\n"), count_of(result.err, "cugray: "), "%s", result.err);
 }
