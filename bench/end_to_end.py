@@ -66,6 +66,7 @@ def find_own_runners(options: argparse.Namespace) -> dict[str, Runner]:
     for backend in options.backends.split(","):
         words = [options.cugray, "--backend", backend, *shlex.split(options.options)]
         words += ["--to-srgb"] * options.to_srgb + ["--format", options.format] * bool(options.format)
+        words += ["--compress", "jpeg", "--quality", str(options.lossy)] * bool(options.lossy)
         name = f"cugray, {backend}"
         if options.mode == "single":
             lone = [*words, "--keep-warm", "0", "{source}", "{target}"]
@@ -87,8 +88,10 @@ def find_peers(options: argparse.Namespace, suffixes: set[str], pool: Pool) -> d
         converters["pyvips"] = partial(peers.by_vips, to_srgb=True)
     elif not options.profile:
         is_loop = options.mode in ("loop", "xargs")
-        converters |= peers.installed_libraries() if options.peers or not is_loop else {}
+        converters |= peers.installed_libraries(options.lossy) if options.peers or not is_loop else {}
         converters |= peers.installed_commands(suffixes) if options.mode != "batch" else {}
+    if options.lossy and options.format == "tif":
+        converters.pop("OpenCV", None)  # it has no setting for that quality
     run: Callable[[Convert, Pairs], None] = one_by_one
     if options.mode in ("xargs", "batch"):
         run = partial(on_all_cores, pool)
@@ -113,23 +116,33 @@ def check_outputs(pairs: Pairs, options: argparse.Namespace) -> None:
         sys.exit("cugray did not write every file")
     for source, target in pairs[:: max(1, len(pairs) // (1 if options.mosaic else 11))]:
         want, got = (ImageOps.exif_transpose(Image.open(path)) for path in (source, target))
+        got = got.convert("L") if target.suffix == ".webp" else got
         if got.mode not in ("L", "LA") or any(";16B" in str(tile[3]) for tile in Image.open(source).tile):
             continue  # Pillow cannot judge 16 bits
         want = in_srgb(want) if options.to_srgb else want
         error = ImageStat.Stat(ImageChops.difference(want.convert("L"), got.convert("L"))).mean[0]
         # A JPEG's stored gray is close to that of its decoded colours, but not equal.
         is_exact = target.suffix != ".jpg" and "--stored-gray" not in options.options
-        if error > (0 if is_exact else 3 if options.to_srgb else 1):
+        allowed = 5 if options.lossy else 0 if is_exact else 3 if options.to_srgb else 1
+        if error > allowed:
             sys.exit(f"cugray's {source.name} is off by {error:.2f} on average")
+
+
+def processor_seconds() -> float:
+    """User and system time so far, with the pool's workers and all commands that have ended."""
+    stats = [Path(f"/proc/{worker.pid}/stat").read_text() for worker in multiprocessing.active_children()]
+    ticks = sum(int(field) for stat in stats for field in stat.rpartition(")")[2].split()[11:15])
+    return ticks / os.sysconf("SC_CLK_TCK") + sum(os.times()[:4])
 
 
 def run_once(name: str, run: Runner, pairs: Pairs, options: argparse.Namespace) -> tuple[float, int]:
     """Gives the seconds and the bytes written, scaled up if a peer takes only a share of the files."""
     is_own = name.startswith(("cugray", "no profile"))
     share = pairs if is_own else pairs[: max(1, len(pairs) // options.share)]
-    start = time.perf_counter()
+    clock = processor_seconds if options.processor_time else time.perf_counter
+    start = clock()
     run(share)
-    seconds = time.perf_counter() - start
+    seconds = clock() - start
     if is_own and options.mode in ("loop", "xargs") and not name.endswith("cpu"):
         time.sleep(KEEP_WARM_S + 0.5)
     size = sum(target.stat().st_size for _, target in share)
@@ -188,12 +201,14 @@ def parse_options() -> argparse.Namespace:
     add("--mixed", type=float, metavar="SHARE", help="make JPEGs of 400 sizes, this share progressive")
     add("--input", choices=inputs.SAVED_AS, help="save them like this first")
     add("--jpeg", dest="input", action="store_const", const="jpeg", help="--input jpeg")
-    add("--format", choices=["png", "jpg"], help="the outputs' (default: as the inputs)")
+    add("--format", choices=["png", "jpg", "tif", "webp"], help="the outputs' (default: as the inputs)")
+    add("--lossy", type=int, default=0, metavar="QUALITY", help="write lossy WebP, or JPEG in TIFF")
     add("--profile", type=Path, metavar="PICTURE", help="give them this picture's profile")
     add("--to-srgb", action="store_true", help="apply that profile")
     add("--peers", help="only these, separated by commas")
     add("--without", action="append", default=[], metavar="PEER")
     add("--share", type=int, default=1, metavar="N", help="time peers on one file in N, and scale")
+    add("--processor-time", action="store_true", help="in place of the time that passes; for a busy machine")
     add("--rounds", type=int, default=5)
     add("--once-over", type=float, default=5, metavar="SECONDS", help="a run this long is not repeated")
     add("--scratch", default="/dev/shm", help="where the files go (default: %(default)s)")
@@ -201,6 +216,8 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if (options.to_srgb and not options.profile) or (options.profile and options.mode != "batch"):
         parser.error("--to-srgb needs --profile, and that needs a batch")
+    if options.format in ("tif", "webp") and options.mode != "batch":
+        parser.error("the peers write TIFF and WebP alike only in a batch")
     options.input = options.input or ("png" if options.profile else None)
     return options
 

@@ -23,21 +23,29 @@ COMMANDS = {
 ONLY_FOR = {"libvips, level 1": ".png", "jpegtran": ".jpg"}
 
 
-def by_opencv(source: Path, target: Path) -> None:
+# With `lossy`, a WebP is lossy and a TIFF holds JPEG, at that quality. Otherwise they are as cugray writes
+# them: libwebp's effort of 70, and Deflate with a predictor.
+def by_opencv(source: Path, target: Path, lossy: int = 0) -> None:
     import cv2
 
     cv2.setNumThreads(1)
-    deflate = [cv2.IMWRITE_TIFF_COMPRESSION, 8]  # with a predictor, as cugray writes it
-    settings = {".jpg": [cv2.IMWRITE_JPEG_QUALITY, QUALITY], ".tif": deflate}.get(target.suffix, [])
-    cv2.imwrite(str(target), cv2.imread(str(source), cv2.IMREAD_GRAYSCALE), settings)
+    settings = {
+        ".jpg": [cv2.IMWRITE_JPEG_QUALITY, QUALITY],
+        ".tif": [cv2.IMWRITE_TIFF_COMPRESSION, 8],
+        ".webp": [cv2.IMWRITE_WEBP_QUALITY, lossy or 101],
+    }
+    cv2.imwrite(str(target), cv2.imread(str(source), cv2.IMREAD_GRAYSCALE), settings.get(target.suffix, []))
 
 
-def by_pillow(source: Path, target: Path) -> None:
-    settings = SAVED_AS["tiff-deflate" if target.suffix == ".tif" else "jpeg"][1]
-    Image.open(source).convert("L").save(target, **settings)
+def by_pillow(source: Path, target: Path, lossy: int = 0) -> None:
+    settings: dict[str, dict[str, object]] = {
+        ".tif": {"compression": "jpeg", "quality": lossy} if lossy else SAVED_AS["tiff-deflate"][1],
+        ".webp": {"lossless": not lossy, "quality": lossy or 70},
+    }
+    Image.open(source).convert("L").save(target, **settings.get(target.suffix, SAVED_AS["jpeg"][1]))
 
 
-def by_vips(source: Path, target: Path, to_srgb: bool = False) -> None:
+def by_vips(source: Path, target: Path, lossy: int = 0, to_srgb: bool = False) -> None:
     import pyvips
 
     pyvips.concurrency_set(1)
@@ -45,7 +53,11 @@ def by_vips(source: Path, target: Path, to_srgb: bool = False) -> None:
     image = pyvips.Image.new_from_file(str(source), access="sequential")
     if to_srgb:
         image = image.icc_transform("srgb", embedded=True, intent="perceptual")
-    settings = {".tif": "compression=deflate,predictor=horizontal", ".jpg": f"Q={QUALITY}"}
+    settings = {
+        ".jpg": f"Q={QUALITY}",
+        ".tif": f"compression=jpeg,Q={lossy}" if lossy else "compression=deflate,predictor=horizontal",
+        ".webp": f"Q={lossy}" if lossy else "lossless,Q=70",
+    }
     name = f"{target}[{settings.get(target.suffix, 'compression=1,filter=paeth')}]"
     image.colourspace("b-w").write_to_file(name)
 
@@ -54,19 +66,19 @@ def by_command(words: list[str], source: Path, target: Path) -> None:
     subprocess.run([word.format(source=source, target=target) for word in words], check=True)
 
 
-LIBRARIES: dict[str, tuple[str, Convert]] = {
+LIBRARIES: dict[str, tuple[str, Callable[..., None]]] = {
     "OpenCV": ("cv2", by_opencv),
     "Pillow": ("PIL", by_pillow),
     "pyvips": ("pyvips", by_vips),
 }
 
 
-def installed_libraries() -> dict[str, Convert]:
+def installed_libraries(lossy: int = 0) -> dict[str, Convert]:
     """Each uses one core. They are imported now, so that no race is charged for that."""
     found = {name: entry for name, entry in LIBRARIES.items() if importlib.util.find_spec(entry[0])}
     for module, _ in found.values():
         importlib.import_module(module)
-    return {name: convert for name, (_, convert) in found.items()}
+    return {name: partial(convert, lossy=lossy) for name, (_, convert) in found.items()}
 
 
 def installed_commands(suffixes: set[str]) -> dict[str, Convert]:

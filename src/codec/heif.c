@@ -494,13 +494,8 @@ static uint64_t raised(uint64_t limit, uint64_t needed) {
 // cugray's own limit judges the picture before it is decoded. libheif's then only have to stop a file whose
 // contents are out of all proportion to that picture, or to the file's size.
 static void raise_limits(const HeifReader *reader, size_t file_bytes) {
-    enum {
-        DEFAULT_SIDE = 32768,
-        PADDING = 256,
-        BLOCK_PER_PIXEL = 16,
-        TOTAL_PER_PIXEL = 64,
-        SMALLEST_BOX = 8
-    };
+    enum { DEFAULT_SIDE = 32768, PADDING = 256, SMALLEST_BOX = 8 };
+    enum { BLOCK_PER_PIXEL = 16, TOTAL_PER_PIXEL = 64 }; // bytes
     const HeifItem *picture = &reader->boxes.picture;
     HeifGeometry part;
     heif_geometry(picture, picture->width, picture->height, &part);

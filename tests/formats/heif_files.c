@@ -74,8 +74,6 @@ Span heif_make(Image gray, HeifStyle style) {
     heif_encoding_options_free(options);
     if (style.exif.size)
         heif_context_add_exif_metadata(context, handle, style.exif.data, (int)style.exif.size);
-    if (style.xmp.size)
-        heif_context_add_XMP_metadata(context, handle, style.xmp.data, (int)style.xmp.size);
     Span file = BYTES("");
     heif_context_write(context, &(struct heif_writer){1, keep_heif}, &file);
     heif_nclx_color_profile_free(numbers);

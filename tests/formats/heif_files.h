@@ -11,7 +11,7 @@ typedef struct {
     bool avif;
     bool monochrome; // or else with neutral chroma
     bool limited;    // says so of its range; the values are coded as they are
-    Span exif, xmp;
+    Span exif;
 } HeifStyle;
 
 // Without loss, from gray of 8 to 12 bits with or without alpha. libheif 1.15 aborts on an AVIF of 10.
