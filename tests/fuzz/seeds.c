@@ -115,6 +115,9 @@ static void save_format_seeds(void) {
     save("formats", gif_make((GifStyle){indices, palette, true, 3, 2, 2}));
     save("formats", bmp_make((BmpStyle){indices, palette, 12, 0, false}));
     save("formats", bmp_make((BmpStyle){rgba, .header_bytes = 124}));
+    Span runs = span_splice(bmp_make((BmpStyle){indices, palette, 40, 0, false}), 30, 1, BYTES("\1"));
+    save("formats",
+         span_join((Span){runs.data, 54 + 4 * 256}, BYTES("\3\7\0\3\1\2\3\0\0\0\0\2\3\1\1\4\0\1")));
 }
 
 static Span gzip_of(Span bytes) {
