@@ -189,8 +189,9 @@ static bool is_coded_as_limited(const struct heif_image_handle *item) {
     struct heif_image *image = NULL;
     struct heif_color_profile_nclx *numbers = NULL;
     if (libheif.heif_decode_image(item, &image, heif_colorspace_undefined, heif_chroma_undefined, NULL)
-            .code == heif_error_Ok)
-        libheif.heif_image_get_nclx_color_profile(image, &numbers);
+                .code == heif_error_Ok &&
+        libheif.heif_image_get_nclx_color_profile(image, &numbers).code != heif_error_Ok)
+        numbers = NULL; // libheif does not say what it leaves there after an error
     bool is_limited = numbers && !numbers->full_range_flag;
     if (numbers)
         libheif.heif_nclx_color_profile_free(numbers);
