@@ -1,6 +1,7 @@
 // The metadata of any file, on its way to each format: it never fails a picture, and what is written is
 // read back the same.
 #include "codec/jpeg/metadata.h"
+#include "codec/png/chunks.h"
 #include "codec/png/container.h"
 #include "codec/table.h"
 #include "convert/conversion.h"
@@ -46,7 +47,7 @@ static bool check_way(Span input, const char *format, bool to_srgb, bool *opened
                                    &report.error))) {
         Metadata *metadata = &conversion.reader->metadata;
         sound = metadata->profile.size == 0 || span_has(buffer_span(&metadata->profile), 16, "GRAY", 4);
-        if (conversion.steps & STEP_TURN && to_srgb)
+        if (conversion.task.steps & STEP_TURN && to_srgb)
             metadata_turn_upright(metadata, &report.warnings);
         sound = sound && reads_back(metadata, strcmp(format, "png") == 0);
     }
