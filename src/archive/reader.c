@@ -37,6 +37,7 @@ static la_ssize_t on_read(struct archive *archive, void *context, const void **b
     Span block;
     if (!read_block(reader, &block, &reader->failure))
         return ARCHIVE_FATAL;
+    reader->has_run_dry = block.size == 0;
     *bytes = block.data;
     return (la_ssize_t)block.size;
 }
@@ -69,7 +70,7 @@ static bool fail_as_told(const ArchiveReader *reader, Error *error) {
     const char *cause = libarchive_cause(reader->archive);
     if (reader->failure.status != STATUS_OK)
         *error = reader->failure;
-    else if (strcasestr(cause, "truncated"))
+    else if (strcasestr(cause, "truncated") || (reader->has_run_dry && reader->kind != ARCHIVE_ZIP))
         return FAIL_CUT_SHORT(error);
     else if (strcasestr(cause, "unsupported"))
         return FAIL(error, "the archive cannot be read: %s", cause);
@@ -80,11 +81,22 @@ static bool fail_as_told(const ArchiveReader *reader, Error *error) {
 
 // Opening.
 
+// Where the end record `at` says that it lies. With zip64, two records of fixed size come before it.
+static uint64_t stated_place(Span tail, size_t at) {
+    enum { DIRECTORY_AT = 12, LOCATOR_BYTES = 20, ZIP64_RECORD_AT = 8, ZIP64_RECORD_BYTES = 56 };
+    if (at >= LOCATOR_BYTES && span_has(tail, at - LOCATOR_BYTES, "PK\6\7", 4))
+        return load_le64(tail.data + at - LOCATOR_BYTES + ZIP64_RECORD_AT) + ZIP64_RECORD_BYTES +
+               LOCATOR_BYTES;
+    uint64_t size_and_offset = load_le64(tail.data + at + DIRECTORY_AT);
+    return (size_and_offset & UINT32_MAX) + (size_and_offset >> 32);
+}
+
 // A zip's modes are in the directory at its end, so one from a pipe is held whole. The record after that has
 // two things that libarchive does not give: the count of members, and the comment, in which comics keep their
 // credits.
 static bool read_zip_end(ArchiveReader *reader, Error *error) {
-    enum { COUNT_AT = 10, COMMENT_SIZE_AT = 20, RECORD_BYTES = 22, SEARCHED = RECORD_BYTES + UINT16_MAX };
+    enum { COUNT_AT = 10, COMMENT_SIZE_AT = 20, RECORD_BYTES = 22 };
+    enum { SEARCHED = 65 << 10 }; // the longest comment, and the records before it
     Source *source = reader->source;
     Span tail;
     if (!source->seekable && !source_view_all(source, &tail, error))
@@ -99,6 +111,10 @@ static bool read_zip_end(ArchiveReader *reader, Error *error) {
             reader->zip_unlisted = (uint32_t)(record[COUNT_AT] | record[COUNT_AT + 1] << 8);
             reader->zip_is_counted = reader->zip_unlisted != UINT16_MAX; // which stands for more
             reader->zip_size = size - (tail.size - end);
+            // libarchive would read the zip that this record ends, and leave out all before that.
+            if (stated_place(tail, end - RECORD_BYTES) != reader->zip_size - RECORD_BYTES)
+                return FAIL(error, "the archive is damaged or cut short, or two are joined: its directory is "
+                                   "not where it says");
             reader->is_empty = reader->zip_size == RECORD_BYTES && reader->zip_unlisted == 0;
             return buffer_append(&reader->comment, record + RECORD_BYTES, comment_size, error);
         }
@@ -161,8 +177,7 @@ static bool check_end(ArchiveReader *reader, Error *error) {
            FAIL(error, "the archive is damaged: its directory does not list as many members as it says");
 }
 
-static bool check_entry(struct archive_entry *entry, bool has_utf8, Error *error) {
-    const char *name = libarchive.archive_entry_pathname(entry);
+static bool check_entry(struct archive_entry *entry, const char *name, bool has_utf8, Error *error) {
     if (!name && !has_utf8)
         return FAIL(error, "a zip with names in UTF-8 needs the locale C.UTF-8, which this system lacks");
     if (!name)
@@ -180,6 +195,8 @@ bool archive_reader_next(ArchiveReader *reader, struct archive_entry *entry, boo
     // of a zip's UTF-8 names.
     bool has_utf8 = libarchive_use_utf8(reader->kind == ARCHIVE_ZIP);
     int result = libarchive.archive_read_next_header2(reader->archive, entry);
+    // A name that it has mended is held in wide characters, until it is first asked for.
+    const char *name = libarchive.archive_entry_pathname(entry);
     libarchive_use_utf8(false);
     if ((*has_ended = result == ARCHIVE_EOF))
         return check_end(reader, error);
@@ -188,7 +205,7 @@ bool archive_reader_next(ArchiveReader *reader, struct archive_entry *entry, boo
         return fail_as_told(reader, error);
     reader->zip_unlisted--;
     reader->unread = (uint64_t)libarchive.archive_entry_size(entry);
-    return check_entry(entry, has_utf8, error);
+    return check_entry(entry, name, has_utf8, error);
 }
 
 bool archive_reader_read(ArchiveReader *reader, size_t most, Buffer *into, Error *error) {
@@ -198,6 +215,8 @@ bool archive_reader_read(ArchiveReader *reader, size_t most, Buffer *into, Error
         if (!buffer_reserve(into, into->size + piece, error))
             return false;
         la_ssize_t count = libarchive.archive_read_data(reader->archive, into->data + into->size, piece);
+        if (count == 0) // as it also says once before the hole in which a sparse member ends
+            count = libarchive.archive_read_data(reader->archive, into->data + into->size, piece);
         if (count < 0)
             return fail_as_told(reader, error);
         if (count == 0)

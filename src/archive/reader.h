@@ -20,6 +20,7 @@ typedef struct {
     GzipReader *gzip;
     Error failure;         // of a callback
     size_t read_ahead;     // grows while nothing is skipped
+    bool has_run_dry;      // libarchive has asked for more than there is
     uint64_t tar_bytes;    // given to libarchive, or skipped
     uint64_t nonzero_end;  // among those that were given
     uint64_t unread;       // of the current member's stated size

@@ -155,8 +155,15 @@ static bool follow_target(Repack *repack, Member *member, const char *name, Memb
                   target);
         return true;
     }
-    if (!member_rule(target, NULL).is_picture)
+    if (!member_rule(target, NULL).is_picture) {
+        if (is_hard && member->rule.is_picture) {
+            *fate = MEMBER_COPIED;
+            member->report.warnings.strict = repack->job->options->strict;
+            (void)warn_or_fail(&member->report.warnings, WARNING_PASSED_OVER, &member->report.error,
+                               "passed over: a hard link to a member that is only copied: %s", target);
+        }
         return true;
+    }
     if (!name_anew(repack, from, target, *fate, &is_long, error))
         return false;
     if (is_hard)

@@ -234,7 +234,29 @@ Test(archives, a_zip_keeps_its_names_their_encoding_and_its_comment) {
         "['\\u6f2b\\u753b.png', 'old\\xe9.png'] b'credits' None\n");
 }
 
+// As PowerShell writes them. libarchive makes slashes of these.
+Test(archives, a_zips_name_may_have_backslashes_and_accents) {
+    need_program("python3");
+    save("a.png", png_plain(1));
+    cr_assert_str_eq(
+        expect(0, "",
+               "python3 -c \"import zipfile; z = zipfile.ZipFile('in.zip', 'w')\n"
+               "z.write('a.png', '\\xe9' + chr(92) + 'a.png'); z.close()\" && cugray in.zip o.zip &&\n"
+               "python3 -c \"import zipfile\n"
+               "print(ascii(zipfile.ZipFile('o.zip').namelist()[0].replace(chr(92), '/')))\"")
+            .out,
+        "'\\xe9/a.png'\n");
+}
+
 // Members that are not converted.
+
+Test(archives, a_hard_link_to_what_is_copied_does_not_pass_for_a_gray_picture) {
+    save("in.tar", TAR(tar_file(".blob", jpeg_plain(1)), tar_header("a.jpg", '1', 0, ".blob")));
+    expect(0, "in.tar:a.jpg: warning: passed over: a hard link", "cugray --format png in.tar o.tar");
+    cr_assert_str_eq(names_in("o.tar"), ".blob a.jpg ");
+    expect(1, "--strict", "cugray --strict in.tar s.tar");
+    cr_assert_str_eq(names_in("s.tar"), ".blob ");
+}
 
 Test(archives, a_member_that_fails_is_named_and_left_out) {
     save("in.tar", TAR(tar_file("a.png", png_plain(1)), tar_file("cut.png", (Span){png_plain(1).data, 60}),
@@ -285,6 +307,14 @@ Test(archives, sparse_members_keep_their_contents) {
               span_equal(member_of("o.tar", "b.bin"), load("b.bin")));
 }
 
+Test(archives, a_sparse_member_may_end_in_a_hole_anywhere) {
+    expect(0, "",
+           "set -e; mkdir in; truncate -s 3M in/hole; seq 300000 >in/edge; truncate -s 1M in/edge; seq 9 "
+           ">in/short\n"
+           "truncate -s 2M in/edge in/short; for format in gnu pax; do tar cSf in.tar --format=$format in\n"
+           "rm -rf got; mkdir got; cugray in.tar - | tar xC got; diff -r in got/in >&2; done");
+}
+
 // Damage.
 
 // From a file and from a pipe. A stream that has had an error gets no end marker.
@@ -315,7 +345,8 @@ Test(archives, a_damaged_tar_gives_no_output) {
     expect_no_output(span_join(span_join(tar, tar_zeros(1 << 20)), BYTES("x")), "after its end");
     expect_no_output(span_join(span_join(first, tar_header("x", 'x', 12, "")),
                                span_join(BYTES("12 path=abc\n"), tar_zeros(500))),
-                     "damaged");
+                     "cut short");
+    expect_no_output(span_join(first, tar_header("x", 'x', 12, "")), "cut short");
 }
 
 Test(archives, a_tar_without_its_end_gets_a_warning) {
@@ -357,6 +388,19 @@ Test(archives, a_damaged_or_encrypted_zip_gives_no_output) {
     Span small = span_splice(span_splice(packed, 22, 2, BYTES("\1\1")), span_find(packed, "PK\1\2") + 24, 2,
                              BYTES("\1\1"));
     expect_no_output(small, "damaged");
+}
+
+// The last directory in the file is then a sound one, but of another zip.
+Test(archives, a_zip_that_ends_with_another_gives_no_output) {
+    need_program("zip");
+    save("a.png", png_plain(1));
+    expect(0, "", "zip -q small.zip a.png; zip -q -fz wide.zip a.png; zip -q0 outer.zip small.zip a.png");
+    Span small = load("small.zip"), wide = load("wide.zip"), outer = load("outer.zip");
+    expect_no_output(span_join(wide, small), "two are joined");
+    expect_no_output(span_join(small, small), "two are joined");
+    expect_no_output(span_join(small, wide), "two are joined");
+    expect_no_output((Span){outer.data, span_find(outer, "PK\5\6") + 40}, "cut short");
+    expect(0, "", "cugray -o gray small.zip wide.zip outer.zip");
 }
 
 Test(archives, a_failed_write_or_a_missing_library_is_named) {
