@@ -30,7 +30,8 @@ endfunction()
 
 # Machine code for the first GPU of each generation, which the rest of that generation runs too. Other GPUs need PTX
 # no newer than they are, which the driver takes seconds to compile: the oldest serves the Jetsons, which do not run
-# the desktop's machine code, and the newest serves GPUs to come.
+# the desktop's machine code, and the newest serves GPUs to come. A Jetson's driver is often older than the toolkit,
+# and then cannot compile its PTX, so on Arm Xavier and Orin get machine code too.
 function(cugray_all_architectures result)
   cugray_known_architectures(known)
   set(next_generation 0)
@@ -38,6 +39,8 @@ function(cugray_all_architectures result)
     if(architecture GREATER_EQUAL next_generation)
       list(APPEND chosen ${architecture}-real)
       math(EXPR next_generation "${architecture} / 10 * 10 + 10")
+    elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64 AND architecture MATCHES "^(72|87)$")
+      list(APPEND chosen ${architecture}-real)
     endif()
   endforeach()
   list(TRANSFORM chosen REPLACE "-real" "" AT 0 -1)

@@ -1,4 +1,9 @@
-# `cmake --install` and `cpack -G DEB`.
+# `cmake --install`, `cpack -G DEB` and `pip install`.
+if(SKBUILD)
+  # The program is the wheel's script itself, so that no Python starts.
+  set(CMAKE_INSTALL_BINDIR ${SKBUILD_SCRIPTS_DIR})
+  set(CMAKE_INSTALL_DATAROOTDIR ${SKBUILD_DATA_DIR}/share)
+endif()
 include(GNUInstallDirs)
 
 install(TARGETS cugray)
@@ -13,8 +18,8 @@ install(CODE "
   if(CMAKE_INSTALL_PREFIX MATCHES \"/usr/?$\" AND EXISTS /etc/debian_version)
     set(folder vendor-completions)
   endif()
-  file(INSTALL \"${PROJECT_SOURCE_DIR}/packaging/_cugray\"
-       DESTINATION \"\${CMAKE_INSTALL_PREFIX}/${CMAKE_INSTALL_DATADIR}/zsh/\${folder}\")")
+  cmake_path(APPEND CMAKE_INSTALL_PREFIX \"${CMAKE_INSTALL_DATADIR}\" zsh \${folder} OUTPUT_VARIABLE folder)
+  file(INSTALL \"${PROJECT_SOURCE_DIR}/packaging/_cugray\" DESTINATION \"\${folder}\")")
 
 if(CUGRAY_LOCAL)
   return() # a package must run on every GPU

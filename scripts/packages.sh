@@ -10,6 +10,8 @@ build_packages=(gcc g++ make cmake libc6-dev libstb-dev libjpeg-dev libisal-dev 
 test_packages=(procps python3 zip unzip libarchive-tools libcriterion-dev libpng-dev zlib1g-dev)
 # shellcheck disable=SC2034
 lint_packages=(clang-format clang-tidy shellcheck python3-venv git)
+# shellcheck disable=SC2034
+dist_packages=(make cmake nasm dpkg-dev python3-pip python3-wheel)
 
 is_present() {
     [ -e "$unpacked/have/$1" ] || [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null | head -c 9)" = installed ]

@@ -14,6 +14,10 @@ cmake -S source -B $build -DCUGRAY_TESTS=OFF -DCUGRAY_WERROR=ON >/dev/null
 cmake --build $build -j "$(nproc)" | tail -n 30 >build.log || { cat build.log >&2 && exit 1; }
 cmake --install $build --prefix first >/dev/null
 cpack --config $build/CPackConfig.cmake -G DEB >/dev/null
+# pip clones into TMPDIR, and builds there with the same relative paths once more.
+python3 -m venv environment
+TMPDIR=$PWD CCACHE_BASEDIR=$PWD environment/bin/pip install --quiet --no-cache-dir "git+file://$project" \
+    --config-settings build-dir=build/release --config-settings cmake.define.CUGRAY_WERROR=ON
 mv source/samples .
 mv first moved
 rm -rf source
@@ -39,6 +43,8 @@ check_tree() {
 }
 
 check_tree moved site-functions
+check_tree environment site-functions
+cmp -n 4 environment/bin/cugray moved/bin/cugray # a program, not a script
 dpkg-deb -x cugray_*.deb unpacked
 check_tree unpacked/usr vendor-completions
 depends=$(dpkg-deb -f cugray_*.deb Depends)

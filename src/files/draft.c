@@ -15,6 +15,11 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+// Older headers lack it, though the kernel that runs the program may have it.
+#ifndef STATX_ATTR_MOUNT_ROOT
+#define STATX_ATTR_MOUNT_ROOT 0x2000
+#endif
+
 // A new file gets the rights of the one that it replaces.
 
 static const char acl_name[] = "system.posix_acl_access";
@@ -71,7 +76,7 @@ static bool permissions_inherit(int fd, const char *path, const struct stat *old
 // A file that is itself a mount point, as `docker -v` makes them, cannot be replaced, only overwritten.
 
 static bool is_mount_point(const char *path, const char *folder) {
-#ifdef STATX_ATTR_MOUNT_ROOT
+#ifdef STATX_TYPE
     struct statx extended;
     if (statx(AT_FDCWD, path, 0, 0, &extended) == 0 && extended.stx_attributes_mask & STATX_ATTR_MOUNT_ROOT)
         return extended.stx_attributes & STATX_ATTR_MOUNT_ROOT;

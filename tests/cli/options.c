@@ -144,7 +144,7 @@ Test(options, without_a_gpu_auto_is_silent_and_cuda_is_exit_3) {
 
 Test(options, the_cpu_backend_never_looks_for_the_driver) {
     save("in.png", png_plain(1));
-    const char *loaded = expect(0, "libjpeg", "LD_DEBUG=libs cugray --backend cpu in.png o.png").err;
+    const char *loaded = expect(0, "libc.so", "LD_DEBUG=libs cugray --backend cpu in.png o.png").err;
     cr_assert_null(strstr(loaded, "libcuda"));
 }
 
