@@ -33,7 +33,7 @@ static bool is_heic(Span head) {
 #include <stdio.h>
 
 #if LIBHEIF_NUMERIC_VERSION >= 0x010D0000
-#define SINCE_1_13(X) X(heif_init) X(heif_decoding_options_alloc) X(heif_decoding_options_free)
+#define SINCE_1_13(X) X(heif_decoding_options_alloc) X(heif_decoding_options_free)
 #else
 #define SINCE_1_13(X)
 #endif
@@ -110,12 +110,16 @@ static void mute_stderr(void) {
 
 static void set_up(void) {
     mute_stderr();
-    void *function = dlsym(dlopen(LIBHEIF_SONAME, RTLD_LAZY), "heif_context_get_security_limits");
+    void *handle = dlopen(LIBHEIF_SONAME, RTLD_LAZY);
+    void *function = dlsym(handle, "heif_context_get_security_limits");
     memcpy(&limits_of, &function, sizeof function);
-#if LIBHEIF_NUMERIC_VERSION >= 0x010D0000
-    // This loads its decoders. One that is missing is noticed when a file needs it.
-    libheif.heif_init(NULL);
-#endif
+    // From version 1.13, this loads its decoders. One that is missing is noticed when a file needs it. A
+    // portable build meets older versions too.
+    struct heif_error (*init)(void *parameters);
+    function = dlsym(handle, "heif_init");
+    memcpy(&init, &function, sizeof init);
+    if (init)
+        init(NULL);
 }
 
 static bool load_libheif(Error *error) {
@@ -154,7 +158,8 @@ static bool check(const HeifReader *reader, struct heif_error result, Error *err
 static struct heif_error decode(HeifReader *reader, enum heif_chroma layout) {
 #if LIBHEIF_NUMERIC_VERSION >= 0x010D0000
     struct heif_decoding_options *options = libheif.heif_decoding_options_alloc();
-    options->strict_decoding = true;
+    if (options->version >= 3) // an older one ends before this member
+        options->strict_decoding = true;
     struct heif_error result =
         libheif.heif_decode_image(reader->primary, &reader->image, heif_colorspace_RGB, layout, options);
     libheif.heif_decoding_options_free(options);
