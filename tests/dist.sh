@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
-# tests/dist.sh MACHINE FOLDER BUILD: tries the tarball and the wheel that scripts/dist put in FOLDER. The ordinary
-# build in BUILD gives the expected bytes, and the test programs. aarch64 runs under qemu.
+# tests/dist.sh MACHINE BUILD [FOLDER]: tries the tarball and the wheel that scripts/dist put in FOLDER. Without one it
+# makes them first, as they are shipped but with kernels for one GPU. The ordinary build in BUILD gives the expected
+# bytes, and the test programs. aarch64 runs under qemu.
 set -euo pipefail
-machine=$1 folder=$(realpath "$2") build=$(realpath "$3")
+machine=$1 build=$(realpath "$2")
 project=$(realpath "$(dirname "$0")/..")
 work=$(mktemp -d)
+folder=$(realpath "${3:-$work}")
 trap 'rm -rf "$work"' EXIT
 version=$("$build/cugray" --version | awk 'NR == 1 { print $2 }')
 tree="any folder/cugray-$version-linux-$machine"
@@ -70,7 +72,29 @@ check_conversions() {
     shipped -q -j8 --format png -o out in
     "$build/cugray" -q -j2 --format png -o "$work/batch" in
     diff -r out "$work/batch"
+}
 
+# An encoder's version decides the bytes here, so the system's libraries must read the same pixels back.
+check_bundled_encoders() {
+    local options
+    for options in '--format webp' '--format tiff --compress jpeg'; do
+        read -ra options <<<"$options"
+        shipped "${options[@]}" in/ppm.ppm - | "$build/cugray" --format pgm - - >"$work/got"
+        "$build/cugray" "${options[@]}" in/ppm.ppm - | "$build/cugray" --format pgm - - | cmp - "$work/got"
+    done
+}
+
+check_archives() {
+    local kind
+    echo label >"$work/label.txt"
+    for kind in tar tar.gz zip; do
+        bsdtar -acf "set.$kind" -C in wheel.png jpg.jpg -C "$work" label.txt
+        shipped -q -j4 --format png "set.$kind" "gray.$kind"
+        bsdtar -xOf "gray.$kind" | cmp - <(cat out/{wheel,jpg}.png "$work/label.txt")
+    done
+}
+
+check_what_the_system_lacks() {
     printf '\0\0\0\020ftypavif\0\0\0\0' >refused.avif
     ! shipped refused.avif refused.png 2>"$work/said" || fail "an empty AVIF was converted"
     grep -q 'needs the package libheif1' "$work/said" || fail "without libheif it said: $(cat "$work/said")"
@@ -105,10 +129,14 @@ run_suites() {
     "$work/suites/test-formats"
 }
 
+[ $# -gt 2 ] || CUDAARCHS=90-real "$project/scripts/dist" "$machine" "$folder"
 make_bare_root
 check_contents
 check_wheel
 make_pictures
 check_conversions
+check_bundled_encoders
+check_archives
+check_what_the_system_lacks
 [ "$machine" = aarch64 ] || run_suites
 echo "The tarball and the wheel for $machine work"
