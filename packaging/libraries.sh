@@ -4,7 +4,7 @@
 # and $work/licences a folder for each, named with its version.
 # shellcheck disable=SC2154
 
-# cugray opens these by name.
+# These keep their names, by which cugray opens them.
 opened=(libarchive.so.13 libgif.so.7 liblcms2.so.2 libtiff.so.6 libwebp.so.7 libwebpdemux.so.2 libwebpmux.so.3)
 # They need these, which get names of their own. A process has only one library of each name, and the system's
 # libheif may bring an older one.

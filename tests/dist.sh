@@ -74,6 +74,21 @@ check_conversions() {
     diff -r out "$work/batch"
 }
 
+# The harness of tests/unit/simd.c cannot run under qemu. So every filter meets every size of pixel here.
+check_filters() {
+    local pixels filter outputs=()
+    mkdir filters
+    for pixels in gray ya8 rgb24 rgba rgb48be rgba64be; do
+        for filter in sub up avg paeth mixed; do
+            outputs+=(-vf 'scale=101:43,noise=alls=20' -pix_fmt "$pixels" -pred "$filter" "filters/$pixels-$filter.png")
+        done
+    done
+    ffmpeg -v error -i in/wheel.png "${outputs[@]}"
+    shipped -q --format tiff -o unfiltered filters
+    "$build/cugray" -q --format tiff -o "$work/unfiltered" filters
+    diff -r unfiltered "$work/unfiltered"
+}
+
 # An encoder's version decides the bytes here, so the system's libraries must read the same pixels back.
 check_bundled_encoders() {
     local options
@@ -135,6 +150,7 @@ check_contents
 check_wheel
 make_pictures
 check_conversions
+check_filters
 check_bundled_encoders
 check_archives
 check_what_the_system_lacks
