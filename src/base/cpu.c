@@ -18,6 +18,8 @@ static SimdLevel level_of_processor(void) {
                       __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2") &&
                       __builtin_cpu_supports("gfni");
     return has_avx512 ? SIMD_AVX512 : SIMD_AVX2;
+#elif defined(__aarch64__)
+    return SIMD_NEON;
 #else
     return SIMD_PORTABLE;
 #endif

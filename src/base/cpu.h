@@ -4,9 +4,16 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-// Each level includes those before it. AVX2 stands for BMI2, LZCNT and POPCNT too. AVX-512 is that of Ice
-// Lake and Zen 4, with BW, VL, VBMI, VBMI2 and GFNI.
-typedef enum { SIMD_PORTABLE, SIMD_AVX2, SIMD_AVX512 } SimdLevel;
+// Each level includes those before it that its kind of processor has. AVX2 stands for BMI2, LZCNT and POPCNT
+// too. AVX-512 is that of Ice Lake and Zen 4, with BW, VL, VBMI, VBMI2 and GFNI.
+typedef enum {
+    SIMD_PORTABLE,
+#ifdef __aarch64__
+    SIMD_NEON, // which every such processor has
+#endif
+    SIMD_AVX2,
+    SIMD_AVX512
+} SimdLevel;
 
 // The highest that the processor has. CUGRAY_SIMD=off or CUGRAY_SIMD=avx2 in the environment lowers it.
 SimdLevel cpu_simd_level(void);

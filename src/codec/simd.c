@@ -22,15 +22,17 @@ Simd simd_at(SimdLevel level) {
         .tally_blocks = tally_blocks_portable,
         .encode_blocks = encode_blocks_portable,
     };
-    if (level < SIMD_AVX2)
+    if (level == SIMD_PORTABLE)
         return table;
+#if defined(__x86_64__) || defined(__aarch64__)
+    table.unfilter_rows = unfilter_rows_vector;
+    table.filter_row = filter_row_vector;
+    table.residual_cost = residual_cost_vector;
+    table.deflate_block = deflate_block_vector;
+#endif
 #ifdef __x86_64__
     table.gray = gray_avx2;
     table.inverse_dct = inverse_dct_avx2;
-    table.unfilter_rows = unfilter_rows_avx2;
-    table.filter_row = filter_row_avx2;
-    table.residual_cost = residual_cost_avx2;
-    table.deflate_block = deflate_block_avx2;
     // These are the portable code again. It is all shifts and counts of bits, which take one instruction
     // there.
     table.inflate.guess_block_start = guess_block_start_bmi2;

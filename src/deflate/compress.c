@@ -170,7 +170,7 @@ size_t deflate_block_portable(const uint8_t *block, uint32_t size, bool last, ui
     return deflate_block(block, size, last, masks, out);
 }
 
-#ifdef __x86_64__
+#if defined(__x86_64__)
 #include <immintrin.h>
 
 CPU_TARGET_AVX2 static uint64_t repeats_of_32(const uint8_t *at) {
@@ -179,12 +179,29 @@ CPU_TARGET_AVX2 static uint64_t repeats_of_32(const uint8_t *at) {
     return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, before));
 }
 
-CPU_TARGET_AVX2 size_t deflate_block_avx2(const uint8_t *block, uint32_t size, bool last, uint64_t *masks,
-                                          uint8_t *out) {
+CPU_TARGET_AVX2 static uint64_t repeats_of_64(const uint8_t *at) {
+    return repeats_of_32(at) | repeats_of_32(at + 32) << 32;
+}
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+
+// NEON cannot gather a bit from each byte. So each byte keeps its own bit, and neighbours are added up
+// thrice.
+static uint64_t repeats_of_64(const uint8_t *at) {
+    uint8x16_t own_bit = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128}, bits[4];
+    for (size_t k = 0; k < 4; k++, at += 16)
+        bits[k] = vceqq_u8(vld1q_u8(at), vld1q_u8(at - 1)) & own_bit;
+    uint8x16_t fours = vpaddq_u8(vpaddq_u8(bits[0], bits[1]), vpaddq_u8(bits[2], bits[3]));
+    return vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(fours, fours)), 0);
+}
+#endif
+
+#if defined(__x86_64__) || defined(__aarch64__)
+CPU_TARGET_AVX2 size_t deflate_block_vector(const uint8_t *block, uint32_t size, bool last, uint64_t *masks,
+                                            uint8_t *out) {
     for (size_t word = 0, at = 0; word < mask_words(size); word++, at += 64) {
         bool inside = word > 0 && at + 64 <= size;
-        masks[word] = inside ? repeats_of_32(block + at) | repeats_of_32(block + at + 32) << 32
-                             : repeats_of_word(block, size, word);
+        masks[word] = inside ? repeats_of_64(block + at) : repeats_of_word(block, size, word);
     }
     return deflate_block(block, size, last, masks, out);
 }

@@ -8,4 +8,4 @@ enum { BLOCK_SLACK_BYTES = 8 };
 
 // `masks` is working space of mask_words(size). Returns the bytes written.
 typedef size_t DeflateBlock(const uint8_t *block, uint32_t size, bool last, uint64_t *masks, uint8_t *out);
-DeflateBlock deflate_block_portable, deflate_block_avx2;
+DeflateBlock deflate_block_portable, deflate_block_vector;

@@ -12,8 +12,8 @@ typedef void FilterRow(uint32_t filter, const uint8_t *row, const uint8_t *above
 // Sums byte_cost over all residuals but the first.
 typedef uint32_t ResidualCost(uint32_t filter, const uint8_t *residuals, size_t size);
 
-FilterRow filter_row_portable, filter_row_avx2;
-ResidualCost residual_cost_portable, residual_cost_avx2;
+FilterRow filter_row_portable, filter_row_vector;
+ResidualCost residual_cost_portable, residual_cost_vector;
 
 // Writes the residuals of row `y`. The first row has none above it, and takes only None and Sub.
 static inline void filter_picture_row(FilterRow *filter_row, uint32_t filter, const Picture *picture,
@@ -36,7 +36,7 @@ typedef struct {
 } FilteredRows;
 
 typedef void UnfilterRows(const FilteredRows *rows);
-UnfilterRows unfilter_rows_portable, unfilter_rows_avx2;
+UnfilterRows unfilter_rows_portable, unfilter_rows_vector;
 
 static inline uint8_t *filtered_row(const FilteredRows *rows, size_t y) {
     return rows->first + y * (rows->row_bytes + 1);
