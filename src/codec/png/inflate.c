@@ -148,6 +148,13 @@ static bool read_for_own(void *data, uint8_t *into, size_t size) {
     return png_data_read(data, into, size, &(Error){0});
 }
 
+// The level from which the serial inflater beats ISA-L, whose loop for Arm is far longer than that for x86.
+#ifdef __aarch64__
+static const SimdLevel SERIAL_LEVEL = SIMD_NEON;
+#else
+static const SimdLevel SERIAL_LEVEL = SIMD_AVX512;
+#endif
+
 int png_inflater_choose(PngInflater *inflater, int threads) {
     assert(inflater->delivered == 0 && !inflater->own);
     // With fewer threads, inflating beside the other phases is as quick. Beyond this ratio most of the work
@@ -165,7 +172,7 @@ int png_inflater_choose(PngInflater *inflater, int threads) {
         inflater->own = parallel_inflater_open(input, simd()->inflate, PARALLEL_PIECE_BYTES, share);
         return inflater->own ? share : 0;
     }
-    if (cpu_simd_level() >= SIMD_AVX512 && bytes >= MIN_SERIAL_BYTES)
+    if (cpu_simd_level() >= SERIAL_LEVEL && bytes >= MIN_SERIAL_BYTES)
         inflater->own = serial_inflater_open(input, simd()->inflate, SERIAL_PIECE_BYTES);
     return 0;
 }
