@@ -104,7 +104,8 @@ static void spoil_pictures(const StageLaunch *launch) {
         JpegLaunch wave;
         memcpy(&wave, launch->job, sizeof wave);
         for (uint32_t k = 0; k < wave.job_count; k++)
-            ((BlockBits *)(void *)((JpegEncodeJob *)wave.jobs)[k].gray.data)->dc ^= miscomputes();
+            if (miscomputes())
+                ((BlockBits *)(void *)((JpegEncodeJob *)wave.jobs)[k].gray.data)->dc ^= 1;
     }
     if (launch->set == STAGES_REDUCE) {
         ReduceGrid grid;

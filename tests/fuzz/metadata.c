@@ -21,10 +21,13 @@ static bool reads_back(const Metadata *written, bool as_png) {
         read = jpeg_append_head(&file.memory, written, &error) &&
                jpeg_read_metadata(buffer_span(&file.memory), &again, &error);
     }
-    // An IPTC record from another format is read back as one of the format's own segments or chunks.
+    // An IPTC record from another format is read back as one of the format's own segments or chunks. Bytes
+    // that do not start as a record are passed on too, but nothing tells a reader what they are.
+    bool is_record = span_has(buffer_span(&written->iptc), 0, "\x1C", 1);
     bool same_captions =
         written->iptc.size > 0
-            ? again.over_limit || span_equal(buffer_span(&again.iptc), buffer_span(&written->iptc))
+            ? !is_record || again.over_limit ||
+                  span_equal(buffer_span(&again.iptc), buffer_span(&written->iptc))
             : span_equal(buffer_span(&again.png_chunks), buffer_span(&written->png_chunks)) &&
                   span_equal(buffer_span(&again.jpeg_segments), buffer_span(&written->jpeg_segments));
     read = read && same_captions && span_equal(buffer_span(&again.xmp), buffer_span(&written->xmp)) &&
