@@ -44,7 +44,7 @@ run --backend cpu -j3 --compress small "$sample" small.png
 
 mkdir in
 for k in $(seq 30); do cp "$sample" "in/$k.png"; done
-cp gray.jpg in
+run --backend cpu "$sample" in/gray.jpg
 run --backend cpu -j4 -o cpu in
 run --backend cpu -j4 -o cpu in
 run --backend cpu -j4 --compare in cpu
@@ -82,7 +82,7 @@ run_long() {
     [ "$(find both -type f -exec md5sum {} + | grep -c "^$(md5sum <cpu/1.png | cut -c1-32)")" = "$1" ]
 }
 
-# So near the GPU's break-even that auto watches the workers first.
+# So near the GPU's break-even that it may come up late, or not at all.
 EMULATED_GPU_MEMORY=20000000 EMULATED_GPU_FAIL_AT=200 run_long 100 25 3
 
 # Long enough for auto to start the GPU, which then fails early, midway and late.

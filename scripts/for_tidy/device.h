@@ -30,4 +30,5 @@ __device__ unsigned atomicMax(unsigned *, unsigned);
 __device__ unsigned atomicOr(unsigned *, unsigned);
 __device__ unsigned atomicXor(unsigned *, unsigned);
 __device__ int __syncthreads_or(int);
+__device__ void __threadfence();
 __device__ unsigned __ldg(const unsigned *);
