@@ -177,6 +177,53 @@ static void inherit_coding(HeifItem *item, Span meta) {
     item->matrix = part.matrix;
 }
 
+// From the start of an item's data to the file's end; empty unless its place is counted from the file's
+// start.
+static Span data_of(Span file, Span meta, uint32_t id) {
+    Span table = find_box(meta, "iloc");
+    uint32_t version = take_number(&table, FULL_HEAD_BYTES) >> 24, widths = take_number(&table, 2);
+    size_t id_bytes = version < 2 ? 2 : 4, offset_bytes = widths >> 12, length_bytes = widths >> 8 & 15,
+           base_bytes = widths >> 4 & 15, index_bytes = version > 0 ? widths & 15 : 0;
+    for (table = after(table, id_bytes); table.size > 0;) {
+        bool is_ours = take_number(&table, id_bytes) == id;
+        bool is_elsewhere = take_number(&table, version > 0 ? 4 : 2) != 0;
+        size_t base = take_number(&table, base_bytes), extents = take_number(&table, 2);
+        if (is_ours && !is_elsewhere)
+            return after(file, base + number_at(table, index_bytes, offset_bytes));
+        table = after(table, extents * (index_bytes + offset_bytes + length_bytes));
+    }
+    return (Span){0};
+}
+
+// At most 24, from bit `*at` on.
+static uint32_t take_bits(Span bytes, size_t *at, uint32_t count) {
+    uint64_t ahead = number_at(bytes, *at / 8, 4) << *at % 8 & UINT32_MAX;
+    *at += count;
+    return (uint32_t)(ahead >> (32 - count));
+}
+
+// libheif's encoder writes no box for the matrix beside a profile, and its decoder does not tell the coded
+// one. This reads AV1's sequence header (section 5.5), in the reduced form that still pictures have.
+static void read_av1_colour(HeifItem *item, Span data) {
+    enum { HEAD_BYTES = 2, REDUCED_STILL = 3, SRGB = 0x010D00 };
+    data = after(data, span_has(data, 0, "\x12\0", 2) ? HEAD_BYTES : 0); // a temporal delimiter
+    size_t at = (size_t)8 * HEAD_BYTES;
+    uint32_t profile = take_bits(data, &at, 3);
+    if (!span_has(data, 0, "\x0A", 1) || take_bits(data, &at, 2) != REDUCED_STILL)
+        return;
+    at += 5; // the level
+    uint32_t width_bits = take_bits(data, &at, 4) + 1, height_bits = take_bits(data, &at, 4) + 1;
+    at += width_bits + height_bits + 6; // and the coding tools
+    bool is_deep = take_bits(data, &at, 1);
+    at += (profile == 2 && is_deep) + (profile != 1); // whether it has 12 bits, and whether it is gray
+    if (!take_bits(data, &at, 1))
+        return;
+    uint32_t numbers = take_bits(data, &at, 24); // the primaries, the curve and the matrix
+    item->states_colour = true;
+    item->matrix = numbers & 0xFF;
+    item->full_range = (numbers == SRGB && !item->is_gray) || take_bits(data, &at, 1);
+}
+
 HeifBoxes heif_read_boxes(Span file) {
     Span meta = after(find_box(file, "meta"), FULL_HEAD_BYTES), primary = find_box(meta, "pitm");
     size_t id_bytes = take_id_bytes(&primary);
@@ -184,6 +231,8 @@ HeifBoxes heif_read_boxes(Span file) {
     inherit_coding(&boxes.picture, meta);
     // Some grids have alpha for each tile.
     uint32_t tile = first_part(meta, boxes.picture.id), looked_at = 0;
+    if (!boxes.picture.states_colour)
+        read_av1_colour(&boxes.picture, data_of(file, meta, tile));
     for (References each = references_of(meta); next_reference(&each);) {
         bool is_auxiliary = is_type(&each.box, "auxl");
         boxes.shares_references |= (is_auxiliary || is_type(&each.box, "cdsc")) && each.count > 1;

@@ -140,6 +140,15 @@ Test(heif, a_matrix_that_libheif_garbles_is_refused_by_name) {
     expect_converted(heif_assemble((HeifPlan){plain, heif_colour_box(YCGCO, true)}), photo(255, 1));
 }
 
+Test(heif, a_garbled_matrix_that_only_the_coded_data_states_is_refused) {
+    Span deep = heif_or_skip(photo(4095, 1), (HeifStyle){.avif = true, .ycgco = true}),
+         limited = heif_make(photo(255, 1), (HeifStyle){.avif = true, .limited = true, .ycgco = true}),
+         full = heif_make(photo(255, 1), (HeifStyle){.avif = true, .ycgco = true});
+    expect_failure(heif_assemble((HeifPlan){deep}), "YCgCo of over 8 bits");
+    expect_failure(heif_assemble((HeifPlan){limited, .columns = 2, .rows = 1}), "YCgCo of limited range");
+    expect_converted(heif_assemble((HeifPlan){full}), photo(255, 1));
+}
+
 Test(heif, a_photograph_of_ios_18_converts_or_names_the_version_that_it_needs) {
     Span coded = heif_or_skip(photo(255, 1), (HeifStyle){0});
     Span file = heif_assemble((HeifPlan){coded, heif_colour_box(BT601, true), .shares_gain_map = true});

@@ -67,6 +67,8 @@ Span heif_make(Image gray, HeifStyle style) {
         add_heif_plane(image, heif_channel_Alpha, gray, 1);
     struct heif_color_profile_nclx *numbers = heif_nclx_color_profile_alloc();
     numbers->full_range_flag = !style.limited;
+    if (style.ycgco)
+        numbers->matrix_coefficients = heif_matrix_coefficients_YCgCo;
     heif_image_set_nclx_color_profile(image, numbers);
     struct heif_encoding_options *options = heif_encoding_options_alloc();
     options->output_nclx_profile = numbers;

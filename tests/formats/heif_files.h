@@ -11,6 +11,7 @@ typedef struct {
     bool avif;
     bool monochrome; // or else with neutral chroma
     bool limited;    // says so of its range; the values are coded as they are
+    bool ycgco;      // says so of its matrix
     Span exif;
 } HeifStyle;
 
