@@ -51,7 +51,11 @@ bool unpack_zlib(Span stream, size_t limit, Buffer *into, Unpacked *result, Erro
 
 bool metadata_take_iptc(Metadata *metadata, Span bytes, Error *error) {
     Span record = photoshop_find_iptc(bytes);
-    return metadata->iptc.size > 0 || buffer_append(&metadata->iptc, record.data, record.size, error);
+    Buffer *known = &metadata->iptc;
+    // ImageMagick cuts a TIFF's record to a quarter, and has all of it among Photoshop's resources.
+    bool continues =
+        record.size > known->size && (known->size == 0 || memcmp(record.data, known->data, known->size) == 0);
+    return !continues || buffer_append(known, record.data + known->size, record.size - known->size, error);
 }
 
 bool metadata_take_exif(Metadata *metadata, Span block, Error *error) {

@@ -52,8 +52,8 @@ typedef enum { UNPACKED, UNPACK_TOO_LARGE, UNPACK_DAMAGED } Unpacked;
 // the stream holds, up to `limit`. Fails only for want of memory.
 bool unpack_zlib(Span stream, size_t limit, Buffer *into, Unpacked *result, Error *error);
 
-// Copies the first IPTC record that it is given, bare or among Photoshop's resources. The caller has counted
-// `bytes` against the limit.
+// Copies the first IPTC record that it is given, bare or among Photoshop's resources, or a later one that
+// continues it. The caller has counted `bytes` against the limit.
 bool metadata_take_iptc(Metadata *metadata, Span bytes, Error *error);
 
 // Takes an input's EXIF block. A damaged one is no error: what can be trusted of it is kept.

@@ -35,9 +35,33 @@ Test(credits, they_pass_between_every_pair_of_formats) {
     // Once in each file, and where other programs look for it.
     found = sh("exiftool -a -G5 -s -IPTC:Caption-Abstract out/*/*").out;
     cr_assert_eq(count_of(found, "broken"), 3 * 3, "%s", found);
-    static const char *const places[] = {"[JPEG-APP13-Photoshop-IPTC]", "-IPTC_Profile-", "[TIFF-IFD0-IPTC]"};
+    static const char *const places[] = {"[JPEG-APP13-Photoshop-IPTC]", "-IPTC_Profile-Photoshop-IPTC]",
+                                         "[TIFF-IFD0-IPTC]"};
     for (size_t k = 0; k < COUNT_OF(places); k++)
         cr_assert_eq(count_of(found, places[k]), 3, "%s", found);
+}
+
+Test(credits, a_record_that_imagemagick_has_cut_is_taken_from_photoshops_resources) {
+    need_program("exiftool");
+    Span record = BYTES("\x1C\2\x78\0\6broken");
+    Span resources = span_join(BYTES("8BIM\4\4\0\0\0\0\0\x0B"), record);
+    save("in.tif",
+         tiff_make("w",
+                   &(TiffPage){photo(), PHOTOMETRIC_RGB, .iptc = {record.data, 8}, .photoshop = resources},
+                   1));
+    expect(0, "", "for o in o.jpg o.png o.tif; do cugray in.tif $o || exit; done");
+    cr_assert_str_eq(sh("exiftool -T -IPTC:Caption-Abstract o.*").out, "broken\nbroken\nbroken\n");
+}
+
+// Pillow puts it there when it is given a TIFF's tags as EXIF.
+Test(credits, xmp_inside_exif_reaches_a_tiff) {
+    need_program("exiftool");
+    Span xmp = xmp_make("", "<dc:source>museum</dc:source>");
+    uint8_t head[] = "MM\0*\0\0\0\x08\0\1\2\xBC\0\1size\0\0\0\x1A\0\0\0";
+    store_be32(head + 14, (uint32_t)xmp.size);
+    save("in.jpg", jpeg_make(photo(), (JpegStyle){.exif = span_join((Span){head, sizeof head}, xmp)}));
+    expect(0, "", "cugray in.jpg o.tif");
+    cr_assert_str_eq(sh("exiftool -T -XMP:Source o.tif").out, "museum\n");
 }
 
 Test(credits, exif_that_is_too_large_for_a_jpeg_loses_its_largest_field) {

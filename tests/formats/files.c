@@ -67,6 +67,10 @@ static void set_descriptions(TIFF *tiff, const TiffPage *page) {
         TIFFSetField(tiff, TIFFTAG_ICCPROFILE, (uint32_t)page->profile.size, page->profile.data);
     if (page->xmp.size)
         TIFFSetField(tiff, TIFFTAG_XMLPACKET, (uint32_t)page->xmp.size, page->xmp.data);
+    if (page->iptc.size)
+        TIFFSetField(tiff, TIFFTAG_RICHTIFFIPTC, (uint32_t)page->iptc.size, page->iptc.data);
+    if (page->photoshop.size)
+        TIFFSetField(tiff, TIFFTAG_PHOTOSHOP, (uint32_t)page->photoshop.size, page->photoshop.data);
     if (page->private_tag) {
         if (!TIFFFindField(tiff, page->private_tag, TIFF_ANY))
             TIFFMergeFieldInfo(

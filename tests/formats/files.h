@@ -18,7 +18,7 @@ typedef struct {
     uint32_t private_tag; // one more tag, of four bytes
     float dpi[2];
     const char *artist;
-    Span profile, xmp;
+    Span profile, xmp, iptc, photoshop;
 } TiffPage;
 
 // `mode` is as for TIFFOpen: "wb" is big-endian, "w8" BigTIFF.

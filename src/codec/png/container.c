@@ -1,5 +1,6 @@
 #include "codec/png/container.h"
 
+#include "codec/photoshop.h"
 #include "deflate/block_code.h"
 #include "deflate/format.h"
 
@@ -93,11 +94,19 @@ static bool append_xmp(Buffer *file, Span packet, Error *error) {
            buffer_append(file, packet.data, packet.size, error) && seal_from(file, start, "iTXt", error);
 }
 
+// Among Photoshop's resources, as exiftool writes it: GraphicsMagick does not find the bare record.
+static bool append_iptc(Buffer *file, Span record, Error *error) {
+    Buffer resources = {0};
+    bool appended = photoshop_append_iptc(&resources, record, error) &&
+                    png_append_raw_profile(file, "iptc", buffer_span(&resources), error);
+    buffer_free(&resources);
+    return appended;
+}
+
 static bool append_captions(Buffer *file, const Metadata *metadata, Error *error) {
     const Buffer *text = &metadata->png_chunks, *orientation = &metadata->png_orientation_chunks;
     return (!metadata->xmp.size || append_xmp(file, buffer_span(&metadata->xmp), error)) &&
-           (!metadata->iptc.size ||
-            png_append_raw_profile(file, "iptc", buffer_span(&metadata->iptc), error)) &&
+           (!metadata->iptc.size || append_iptc(file, buffer_span(&metadata->iptc), error)) &&
            buffer_append(file, text->data, text->size, error) &&
            buffer_append(file, orientation->data, orientation->size, error);
 }

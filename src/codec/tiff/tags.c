@@ -193,7 +193,7 @@ bool tiff_read_metadata(const TiffDirectory *page, Metadata *metadata, Warnings 
     return read_bytes(page, TAG_PROFILE, metadata_take_profile, metadata, error) &&
            read_bytes(page, TAG_XMP, metadata_take_xmp, metadata, error) &&
            read_bytes(page, TAG_IPTC, take_iptc, metadata, error) &&
-           (metadata->iptc.size > 0 || read_bytes(page, TAG_PHOTOSHOP, take_iptc, metadata, error)) &&
+           read_bytes(page, TAG_PHOTOSHOP, take_iptc, metadata, error) &&
            read_exif(page, metadata, warnings, error);
 }
 
@@ -225,9 +225,9 @@ static TiffDirectory open_exif(Source *source, TiffFile *file) {
     return first;
 }
 
-// Some programs put the IPTC record inside EXIF.
-static bool is_descriptive_or_iptc(uint32_t tag) {
-    return is_descriptive(tag) || tag == TAG_IPTC;
+// Some programs put the IPTC record or XMP inside EXIF.
+static bool is_descriptive_or_caption(uint32_t tag) {
+    return is_descriptive(tag) || tag == TAG_IPTC || tag == TAG_XMP;
 }
 
 bool tiff_add_metadata(TiffFields *page, const Metadata *metadata, Error *error) {
@@ -240,7 +240,7 @@ bool tiff_add_metadata(TiffFields *page, const Metadata *metadata, Error *error)
            tiff_add(page, TAG_PROFILE, TYPE_UNDEFINED, buffer_span(&metadata->profile), error) &&
            tiff_add(page, TAG_XMP, TYPE_BYTE, buffer_span(&metadata->xmp), error) &&
            tiff_add(page, TAG_IPTC, TYPE_UNDEFINED, buffer_span(&metadata->iptc), error) &&
-           copy_page(&exif, is_descriptive_or_iptc, page, &copy, error);
+           copy_page(&exif, is_descriptive_or_caption, page, &copy, error);
 }
 
 // A tag that holds offsets would point at nothing in a new block.
