@@ -340,10 +340,14 @@ Test(tiff_read, further_channels_are_left_out_with_a_warning_and_alpha_stays) {
     }
 }
 
-Test(tiff_read, inks_without_a_photometric_tag_do_not_pass_as_rgba) {
+Test(tiff_read, without_a_photometric_tag_inks_do_not_pass_as_rgba_nor_indices_as_gray) {
     Span file = one_page((TiffPage){noise(4, 255), PHOTOMETRIC_SEPARATED});
     // The tag gets the next number, which is for dithering.
     expect_failure(span_splice(file, span_find(file, "\6\1\3"), 1, BYTES("\7")), "may be CMYK");
+    Image indices = image_blank(4, 2, 1, 255), palette = image_make(256, 1, 3, 255, TEXTURE_NOISE, 1);
+    file = one_page((TiffPage){indices, PHOTOMETRIC_PALETTE, .palette = expected_scaled(palette, 65535)});
+    expect_decoded(span_splice(file, span_find(file, "\6\1\3"), 1, BYTES("\7")),
+                   looked_up(indices, palette, false), 0);
 }
 
 Test(tiff_read, lossless_jpeg_is_not_called_corrupt) {

@@ -54,7 +54,9 @@ static bool check_encoding(TIFF *tiff, uint32_t bits, Error *error) {
 static bool guess_photometric(TIFF *tiff, const TiffDirectory *page, uint32_t samples, uint16_t *photometric,
                               Error *error) {
     uint64_t colours = samples - MIN(tiff_find(page, TAG_EXTRA_SAMPLES).count, samples);
-    if (colours < 3)
+    if (colours == 1 && tiff_has(page, TIFFTAG_COLORMAP))
+        *photometric = PHOTOMETRIC_PALETTE;
+    else if (colours < 3)
         *photometric =
             is_fax(short_field(tiff, TIFFTAG_COMPRESSION)) ? PHOTOMETRIC_MINISWHITE : PHOTOMETRIC_MINISBLACK;
     else
