@@ -12,7 +12,7 @@
 // Only addresses, taken once: each mmap and munmap would stop all other threads' page faults.
 static const uint64_t MAPPED_BYTES = (uint64_t)1 << 38;
 
-enum { GROWTH_BYTES = 256 << 20 };
+enum { GROWTH_BYTES = 256 << 20, STRETCH_BYTES = 16 << 20 };
 
 static bool fail_to_write(const ParcelFile *file, Error *error) {
     error_set_errno(error, "cannot write");
@@ -55,8 +55,7 @@ bool parcel_set_aside(ParcelFile *file, Parcel *parcel, Error *error) {
     return true;
 }
 
-// The pages are asked for first, so that a full file system is an error and not SIGBUS. Afterwards they leave
-// this process, and stay in the file.
+// The pages are asked for first, so that a full file system is an error and not SIGBUS.
 static bool copy_through_mapping(const ParcelFile *file, const Parcel *parcel) {
     size_t lead = parcel->offset % (size_t)sysconf(_SC_PAGESIZE),
            size = lead + parcel->head.size + parcel->body.size;
@@ -66,8 +65,17 @@ static bool copy_through_mapping(const ParcelFile *file, const Parcel *parcel) {
     if (parcel->head.size > 0)
         memcpy(at, parcel->head.data, parcel->head.size);
     memcpy(at + parcel->head.size, parcel->body.data, parcel->body.size);
-    madvise(at - lead, size, MADV_DONTNEED);
     return true;
+}
+
+// Written pages leave this process, and stay in the file. That interrupts every core, so only a parcel that
+// ends a stretch does it, for that stretch and for what came late to those before.
+static void drop_pages_behind(const ParcelFile *file, const Parcel *parcel) {
+    uint64_t stretch_end =
+                 (parcel->offset + parcel->head.size + parcel->body.size) / STRETCH_BYTES * STRETCH_BYTES,
+             size = MIN(stretch_end, GROWTH_BYTES);
+    if (stretch_end > parcel->offset && parcel->can_be_mapped)
+        madvise(file->mapping + stretch_end - size, size, MADV_DONTNEED);
 }
 
 static bool write_at(const ParcelFile *file, Span bytes, uint64_t offset, Error *error) {
@@ -82,11 +90,11 @@ static bool write_at(const ParcelFile *file, Span bytes, uint64_t offset, Error 
 
 bool parcel_deliver(ParcelFile *file, const Parcel *parcel, Error *error) {
     bool is_taken = atomic_exchange(&file->is_in_write, true);
-    if (is_taken && parcel->can_be_mapped && copy_through_mapping(file, parcel))
-        return true;
-    bool written = write_at(file, buffer_span(&parcel->head), parcel->offset, error) &&
-                   write_at(file, parcel->body, parcel->offset + parcel->head.size, error);
+    bool written = (is_taken && parcel->can_be_mapped && copy_through_mapping(file, parcel)) ||
+                   (write_at(file, buffer_span(&parcel->head), parcel->offset, error) &&
+                    write_at(file, parcel->body, parcel->offset + parcel->head.size, error));
     if (!is_taken)
         file->is_in_write = false;
+    drop_pages_behind(file, parcel);
     return written;
 }

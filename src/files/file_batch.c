@@ -8,6 +8,8 @@
 
 typedef struct {
     const FileBatch *batch;
+    // Asking for a name that is not there takes the folder's lock, which the threads need for new files.
+    bool began_empty;
     ProtectedFiles protected_files;
     pthread_mutex_t report_lock;
     atomic_bool has_stopped; // set under the lock, after `stop`
@@ -63,6 +65,7 @@ static FileJob file_job_of(OpenBatch *open, const PlanItem *item) {
                      .rules = open->batch->rules,
                      .protected_files = &open->protected_files,
                      .make_folders = true,
+                     .is_likely_new = open->began_empty,
                      .optional = item->optional,
                      .is_archive = item->is_archive};
 }
@@ -177,6 +180,7 @@ bool file_batch_run(const FileBatch *batch, BatchSummary *summary, Error *error)
     if (!prepare_folders(batch, error))
         return false;
     OpenBatch open = {.batch = batch,
+                      .began_empty = path_is_empty_folder(batch->plan->rules.folder),
                       .protected_files = protected_files_of(batch->plan),
                       .report_lock = PTHREAD_MUTEX_INITIALIZER};
     Batch jobs = {.count = plan_size(batch->plan),

@@ -74,6 +74,7 @@ bool file_job_open(FileJob *file, Error *error) {
     OverwriteRules rules = {file->rules->force,    &file->source,  file->input,
                             file->protected_files, file->optional, file->is_archive};
     file->written = output_named(file->output, rules, file->make_folders);
+    file->written.is_likely_new = file->is_likely_new;
     file->written.keeps_date = file->rules->preserve_dates;
     file->job.sink = &file->written.sink;
     return true;

@@ -20,9 +20,9 @@ typedef struct {
     const char *input, *output; // "-" is stdin or stdout
     const char *diff;           // the picture of the differences, or NULL
     const FileRules *rules;
-    ProtectedFiles *protected_files; // of the batch, or NULL
-    bool make_folders;
-    bool optional, is_archive; // see PlanItem
+    ProtectedFiles *protected_files;  // of the batch, or NULL
+    bool make_folders, is_likely_new; // see Output
+    bool optional, is_archive;        // see PlanItem
 
     Source source, expected;
     Output written;          // the output or, when comparing, the picture of the differences

@@ -43,7 +43,9 @@ static bool open_output(Sink *sink, Error *error) {
     const char *path = sink->label;
     struct stat old = {0};
     int fd = descriptor_spelled(path);
-    bool exists = fd < 0 && lstat(path, &old) == 0, is_link = exists && S_ISLNK(old.st_mode);
+    errno = ENOENT;
+    bool exists = fd < 0 && !output->is_likely_new && lstat(path, &old) == 0,
+         is_link = exists && S_ISLNK(old.st_mode);
     if (is_link)
         fd = descriptor_named(path);
     if (fd >= 0)

@@ -9,7 +9,8 @@ typedef struct {
     Sink sink; // its label is the path, as the user named it
     OverwriteRules rules;
     bool make_folders;
-    bool keeps_date; // a file gets the modification time of the rules' input, if that is a file too
+    bool is_likely_new; // then what has its name is judged only on commit, and must be a file
+    bool keeps_date;    // a file gets the modification time of the rules' input, if that is a file too
 
     bool replaced_input; // set on commit
 

@@ -18,6 +18,7 @@ char *path_read_link(const char *link);    // where one link leads
 char *path_follow_links(const char *path); // where the name leads, whether or not a file is there
 
 bool path_is_folder(const char *path);
+bool path_is_empty_folder(const char *path);
 bool path_is_empty_file(const char *path);
 // Whether both names lead to one file or folder.
 bool path_is_same(const char *first, const char *second);

@@ -39,7 +39,7 @@ struct Engine {
     DeviceBuffer linear_memory[2];
     uint32_t wave_files; // a wave is sealed when it has so many
     bool is_for_throughput;
-    size_t uncollected;
+    size_t admitted, uncollected; // files
     double polled_ms;
     Error failure;
 };
@@ -176,15 +176,18 @@ static int pace_of(const FileLayout *layout) {
     return 3 + (serial > 256 << 10) + (serial > 1 << 20);
 }
 
-// Serial work leaves the device nearly idle, and takes long. So its wave does not wait to be full, but goes
-// as soon as no other of its pace is under way.
-static void seal_serial_waves(Engine *engine) {
+// Two kinds of wave do not wait to be full. Serial work leaves the device nearly idle and takes long, so it
+// goes as soon as no other wave of its pace is under way. And a wave of a rare pace goes once many files have
+// overtaken it, since an archive's results would pile up behind it.
+static void seal_early(Engine *engine) {
     uint32_t paces_under_way = 0;
     for (const Wave *wave = engine->waves; wave < engine->waves + engine->wave_count; wave++)
         if (wave->state == WAVE_SEALED || wave->state == WAVE_RUNNING)
             paces_under_way |= 1U << wave->pace;
     for (Wave *wave = engine->waves; wave < engine->waves + engine->wave_count; wave++)
-        if (wave->serial_bytes > 0 && !(paces_under_way >> wave->pace & 1))
+        if (wave->serial_bytes > 0
+                ? !(paces_under_way >> wave->pace & 1)
+                : engine->admitted - wave->admitted_before > wave->file_count + MAX_WAVE_FILES)
             seal(engine, wave);
 }
 
@@ -199,12 +202,20 @@ static Wave *filling_wave(Engine *engine, const DeviceRequest *request, const Fi
     return NULL;
 }
 
+static bool has_serial_work(const Engine *engine) {
+    for (const Wave *wave = engine->waves; wave < engine->waves + engine->wave_count; wave++)
+        if (wave->state == WAVE_RUNNING && wave->serial_bytes > 0)
+            return true;
+    return false;
+}
+
 // Memory is taken only when a wave is first needed. Freeing it waits for every kernel, so a wave starts with
-// room for files of some size, grows only when it is far too small, and then at least by half.
+// room for files of some size, grows only when it is far too small and the wait is short, and then at least
+// by half.
 static size_t capacity_for(const Engine *engine, const Wave *wave, const FileLayout *layout) {
     size_t capacity = wave_capacity(wave), files = engine->wave_files;
     size_t wanted = MIN(layout->bytes * files * 9 / 8, engine->wave_bytes);
-    if (capacity >= wanted / 2 && capacity >= layout->bytes)
+    if (capacity >= layout->bytes && (capacity >= wanted / 2 || has_serial_work(engine)))
         return capacity;
     size_t least = capacity > 0 ? capacity * 3 / 2 : (files - 1) * (AMPLE_WAVE_BYTES / (MAX_WAVE_FILES - 1));
     return MIN(MAX(wanted, least), engine->wave_bytes);
@@ -230,6 +241,7 @@ static Wave *new_wave(Engine *engine, const FileLayout *layout) {
     }
     wave->state = WAVE_FILLING;
     wave->pace = pace_of(layout);
+    wave->admitted_before = engine->admitted;
     return wave;
 }
 
@@ -271,6 +283,7 @@ static Admission admit(Engine *engine, const DeviceRequest *request, void *ticke
         return has_failed(engine) ? ADMISSION_NEVER : ADMISSION_LATER;
     *slot = (EngineSlot){.wave = (uint32_t)(wave - engine->waves),
                          .file = wave_add(wave, request, &layout, ticket)};
+    engine->admitted++;
     engine->uncollected++;
     if (wave->file_count >= engine->wave_files)
         seal(engine, wave);
@@ -292,7 +305,7 @@ static void poll_waves(Engine *engine) {
         if (finished || has_failed(engine))
             wave->state = WAVE_FINISHED;
     }
-    seal_serial_waves(engine);
+    seal_early(engine);
     engine->polled_ms = now_ms();
 }
 

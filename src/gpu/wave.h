@@ -49,9 +49,10 @@ typedef struct {
 // All zeros but `pinned` is closed.
 typedef struct {
     WaveState state;
-    int pace;            // files that take about equally long have the same
-    size_t serial_bytes; // the most of any of its files
-    DeviceBuffer memory; // the codecs' records, then the files
+    int pace;               // files that take about equally long have the same
+    size_t serial_bytes;    // the most of any of its files
+    size_t admitted_before; // files that the engine had taken when it began
+    DeviceBuffer memory;    // the codecs' records, then the files
     size_t used, inbox_used;
     uint32_t file_count, small_files, uploading, collected, released;
     WaveFile files[MAX_WAVE_FILES];

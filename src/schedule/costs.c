@@ -23,9 +23,6 @@ static const struct {
     [KIND_RECODE] = {{110e3, 33, 2}, {200e3, 1.5, 0}, {5e3, 0.15, 0}, {1.3e6, 125, 0}},
 };
 
-// A core is this much quicker alone than among busy ones.
-static const double LONE_CORE_SPEED = 1.3;
-
 static Kind kind_of(const DeviceRequest *request) {
     if (request->decoder == DEVICE_JPEG_DECODER)
         return request_is_lossless(request) ? KIND_COPY : KIND_JPEG;
@@ -54,7 +51,6 @@ FileCosts costs_of(const DeviceRequest *request) {
     return (FileCosts){.cpu_ms = ms_at(RATES[kind].cpu, request),
                        .worker_ms = ms_at(RATES[kind].worker, request),
                        .device_ms = ms_at(RATES[kind].device, request),
-                       .alone_on_cpu_ms = ms_at(RATES[kind].cpu, request) / LONE_CORE_SPEED,
                        .alone_on_gpu_ms = ms_at(RATES[kind].alone_on_gpu, request)};
 }
 

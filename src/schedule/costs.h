@@ -5,12 +5,10 @@
 
 // In milliseconds.
 typedef struct {
-    // In a batch:
-    double cpu_ms;    // a core's time, with the host codecs
-    double worker_ms; // a core's time on the resident route, for reading, copying and writing
-    double device_ms; // the share of a busy GPU's time
-    // From start to end, with nothing else to do:
-    double alone_on_cpu_ms, alone_on_gpu_ms;
+    double cpu_ms;          // a core's time, with the host codecs
+    double worker_ms;       // a core's time on the resident route, for reading, copying and writing
+    double device_ms;       // the share of a busy GPU's time
+    double alone_on_gpu_ms; // from start to end, on a GPU with nothing else to do
 } FileCosts;
 
 FileCosts costs_of(const DeviceRequest *request);
@@ -21,7 +19,7 @@ static inline bool gpu_saves_work(FileCosts costs) {
 }
 
 static inline bool helper_pays(FileCosts costs) {
-    return costs.alone_on_gpu_ms < costs.alone_on_cpu_ms;
+    return costs.alone_on_gpu_ms < costs.cpu_ms;
 }
 
 // How long so many cores take over files whose costs add up to `sum`, by themselves or beside the GPU.

@@ -24,7 +24,7 @@ static void add_job(Sample *sample, const Queue *queue, Job *job) {
         sample->sum.cpu_ms += costs.cpu_ms;
         sample->sum.worker_ms += costs.worker_ms;
         sample->sum.device_ms += costs.device_ms;
-        sample->sum.alone_on_gpu_ms += costs.alone_on_gpu_ms;
+        sample->slowest_ms = MAX(sample->slowest_ms, costs.alone_on_gpu_ms);
     }
     if (file)
         resident_close(file);
@@ -69,14 +69,14 @@ static Forecast forecast_of(Sample sample, size_t files, const Batch *batch) {
                      .device_ms = sample.sum.device_ms * scale};
     // Fewer files than threads share those, and have no tail.
     double tail_ms = TAIL_IN_FILES * file_ms * MIN((double)files / batch->threads, 1);
-    double first_ms =
-        sample.sum.alone_on_gpu_ms / (double)sample.suited + file_ms / MIN(batch->threads, CHECK_SPEEDUP);
+    // With a GPU, the batch waits for the slowest file and for the first check.
+    double waits_ms = sample.slowest_ms + file_ms / MIN(batch->threads, CHECK_SPEEDUP);
     double start_ms = gpu_state(batch->gpu) == GPU_READY ? 0 : GPU_START_MS;
     double shared_ms = batch_ms_with_gpu(sum, batch->threads);
     return (Forecast){.sum = sum,
                       .item_ms = shared_ms / (double)files,
                       .favours_gpu =
-                          start_ms + first_ms + shared_ms < batch_ms_on_cpu(sum, batch->threads) + tail_ms};
+                          start_ms + waits_ms + shared_ms < batch_ms_on_cpu(sum, batch->threads) + tail_ms};
 }
 
 Forecast forecast_batch(const Queue *queue) {

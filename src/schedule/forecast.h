@@ -15,7 +15,8 @@ Forecast forecast_batch(const Queue *queue);
 
 typedef struct {
     size_t files, suited, costly;
-    FileCosts sum; // of those that suit the GPU
+    FileCosts sum;     // of those that suit the GPU
+    double slowest_ms; // alone on the GPU
 } Sample;
 
 // All zeros has seen nothing.

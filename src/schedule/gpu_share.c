@@ -126,6 +126,11 @@ static bool fetch_result(void *context, Sink *sink, Error *error) {
     Download *download = context;
     download->sink = sink;
     download->error = error;
+    // A result that stays in memory should not have to move again for the sake of its tail.
+    enum { TAIL_BYTES = 64 };
+    Buffer *memory = &sink->memory;
+    if (!sink->ops && !buffer_reserve(memory, memory->size + download->slot.result_bytes + TAIL_BYTES, error))
+        return false;
     return engine_download(download->engine, download->worker, download->slot, write_piece, download, error);
 }
 

@@ -28,6 +28,14 @@ Test(batches, folders_are_mirrored) {
     cr_assert_str_eq(tree("new/jpg"), "c.jpg er/B.jpg ");
 }
 
+Test(batches, an_original_that_appears_in_a_folder_that_began_empty_is_kept) {
+    save("colour.png", png_plain(1));
+    expect(
+        1, "out/a.png: is a colour picture",
+        "mkfifo a.png; cugray -o out a.png & { cp colour.png out/a.png; cat colour.png; } >a.png; wait $!");
+    expect(0, "", "cmp colour.png out/a.png");
+}
+
 Test(batches, a_bad_file_is_named_and_the_rest_go_on) {
     save_photos(6);
     save("in/bad.png", BYTES("junk"));

@@ -197,6 +197,32 @@ static void expect_cpus_bytes(Engine *engine, EngineSlot slot, ResidentFile *fil
     engine_release(engine, slot);
 }
 
+// Nothing flushes here, and the large file's wave is never full.
+Test(engine, a_wave_of_a_rare_pace_is_launched_once_many_files_have_overtaken_it) {
+    enum { FILES = 1 + 2 * 256 };
+    Callers *callers = callers_make();
+    callers_open(callers, 0, SIZE_MAX);
+    Engine *engine = callers->engine;
+    engine_expect(engine, SIZE_MAX);
+    Sample large = sample_of(1500, 1200, 3);
+    EngineSlot slot;
+    for (int k = 0; k < FILES; k++) {
+        Sample sample = k == 0 ? large : callers->samples[0];
+        cr_assert_eq(engine_admit(engine, &sample.request, NULL, &slot), ADMISSION_GRANTED);
+        cr_assert_eq(slot.wave == 0, k == 0);
+        engine_upload(engine, 0, slot, read_span, &sample.upload);
+    }
+    for (int k = 0; k < FILES; k++) {
+        void *ticket;
+        Outcome outcome;
+        while (!engine_collect(engine, &slot, &ticket, &outcome))
+            sched_yield();
+        cr_assert_eq(outcome, OUTCOME_CONVERTED);
+        engine_release(engine, slot);
+    }
+    callers_close(callers);
+}
+
 Test(engine, one_wave_mixes_decoders_adjusters_and_encoders) {
     static const char *const formats[] = {"png", "pgm", "jpeg"};
     Span inputs[] = {png_make(image_make(70, 40, 4, 65535, TEXTURE_PHOTO, 1), (PngStyle){0}), png_plain(1),
