@@ -14,9 +14,9 @@ cmake -S source -B $build -DCUGRAY_TESTS=OFF -DCUGRAY_WERROR=ON >/dev/null
 cmake --build $build -j "$(nproc)" | tail -n 30 >build.log || { cat build.log >&2 && exit 1; }
 cmake --install $build --prefix first >/dev/null
 cpack --config $build/CPackConfig.cmake -G DEB >/dev/null
-# pip clones into TMPDIR, and builds there with the same relative paths once more.
+# pip clones into TMPDIR, and builds there with the same relative paths once more. The compiler's name counts too.
 python3 -m venv environment
-TMPDIR=$PWD CCACHE_BASEDIR=$PWD environment/bin/pip install --quiet --no-cache-dir "git+file://$project" \
+CC=cc TMPDIR=$PWD CCACHE_BASEDIR=$PWD environment/bin/pip install --quiet --no-cache-dir "git+file://$project" \
     --config-settings build-dir=build/release --config-settings cmake.define.CUGRAY_WERROR=ON
 mv source/samples .
 mv first moved
