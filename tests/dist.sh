@@ -124,6 +124,7 @@ check_contents() {
     for file in cuda-cudart giflib lcms2 libarchive libisal libjpeg liblerc libtiff libwebp; do
         [ -n "$(find "$tree/share/doc/cugray/licences/$file"* -type f -size +0)" ] || fail "$file has no licence"
     done
+    grep -qr 'TERMS AND CONDITIONS' "$tree"/share/doc/cugray/licences/liblerc* || fail "Lerc lacks its licence's text"
     ! readelf -d "$tree"/bin/cugray "$tree"/libexec/cugray/* | grep -F "$project" || fail "it looks in the build folder"
 }
 
