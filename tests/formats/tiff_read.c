@@ -198,11 +198,11 @@ Test(tiff_read, layers_and_pictures_below_a_page_are_not_dropped_in_place_withou
 }
 
 #ifndef __SANITIZE_ADDRESS__ // which cannot start under such limits
-// The address space sets a budget of 150 MB. Each file's first page takes 12 MB, which needs no claim, and
-// the others 27 and 75 MB. Held while their files wait, the second pages would pass the limit on data.
+// The address space sets a budget of 150 MB. Each file's first page is tiny, so that all files open, and
+// the others take 27 and 75 MB. Held while their files wait, the second pages would pass the limit on data.
 Test(tiff_read, a_page_holds_no_memory_while_the_next_waits_for_its_turn) {
     TiffPage pages[3];
-    const uint32_t heights[] = {1000, 2250, 6250};
+    const uint32_t heights[] = {10, 2250, 6250};
     for (size_t k = 0; k < COUNT_OF(pages); k++)
         pages[k] = (TiffPage){image_blank(4000, heights[k], 3, 255), PHOTOMETRIC_RGB, COMPRESSION_PACKBITS,
                               .planar = true};
