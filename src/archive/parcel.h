@@ -3,7 +3,8 @@
 // Linux lets only one thread at a time write() to a file, at 2 to 3 GB/s. That keeps a disk busy, but is a
 // fraction of what a GPU makes. So the worker whose turn it is only sets a member's place aside, and copies
 // the bytes there after it has passed the turn on. If another is in write() just then, it copies through a
-// mapping, which costs twice as much but takes no such lock.
+// mapping, which costs twice as much but takes no such lock. Adding a page to the file takes another, so a
+// long file gets huge pages.
 #pragma once
 
 #include "io/sink.h"
@@ -13,9 +14,9 @@
 // All zeros takes no parcels.
 typedef struct {
     Sink *sink;
-    uint8_t *mapping;
-    uint64_t mappable; // the file has been made so long, ahead of its contents
-    atomic_bool is_in_write;
+    uint8_t *room, *mapping; // the mapping lies within the room
+    uint64_t mappable;       // the file has been made so long, ahead of its contents
+    atomic_bool is_in_write, lacks_huge_pages;
 } ParcelFile;
 
 typedef struct {
