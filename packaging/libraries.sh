@@ -108,7 +108,8 @@ build_libarchive() (
         --without-{bz2lib,libb2,lz4,zstd,lzma,cng,openssl,xml2,expat}
     # libtool would take as long as the compiler.
     printf '%s\n' libarchive/{archive_*,filter_fork_posix,xxhash}.c | grep -v windows |
-        xargs -P "$(nproc)" -I{} "$cc" -O1 -fPIC -DHAVE_CONFIG_H -I. "-I$work/conda/include" -c {} -o {}.o
+        xargs -P "$(nproc)" -I{} "$cc" -O1 -fPIC -fstack-protector-strong -D_FORTIFY_SOURCE=2 \
+            -DHAVE_CONFIG_H -I. "-I$work/conda/include" -c {} -o {}.o
     "$cc" -shared -Wl,-z,defs,-soname,libarchive.so.13 libarchive/*.o "-L$work/conda/lib" -lz \
         -o "$work/conda/lib/libarchive.so.13"
     cp libarchive/archive{,_entry}.h "$work/usr/include"
