@@ -100,18 +100,20 @@ build_isal() {
     cp -rT libisal/include "$work/usr/include/isa-l"
 }
 
-# With zlib alone: the usual builds bring 30 MB of ICU.
+# With zlib alone: the usual builds bring 30 MB of ICU. Of its formats only tar and zip go in, and none of its filters.
 build_libarchive() (
+    local parts=(acl check_magic cryptor entry{,_sparse,_xattr} hmac options ppmd8 random rb string{,_sprintf} util virtual
+        read{,_add_passphrase,_support_format_{tar,zip}} write{,_set_{format{,_pax,_ustar,_zip},options,passphrase}})
     cd libarchive || exit
     ./configure --host="$machine-linux-gnu" CC="$cc" CFLAGS=-O1 CPPFLAGS="-I$work/conda/include" \
         LDFLAGS="-L$work/conda/lib" --disable-{static,acl,xattr,dependency-tracking,maintainer-mode} \
         --without-{bz2lib,libb2,lz4,zstd,lzma,cng,openssl,xml2,expat}
-    # libtool would take as long as the compiler.
-    printf '%s\n' libarchive/{archive_*,filter_fork_posix,xxhash}.c | grep -v windows |
+    printf 'libarchive/archive_%s.c\n' "${parts[@]}" |
         xargs -P "$(nproc)" -I{} "$cc" -O1 -fPIC -fstack-protector-strong -D_FORTIFY_SOURCE=2 \
-            -DHAVE_CONFIG_H -I. "-I$work/conda/include" -c {} -o {}.o
-    "$cc" -shared -Wl,-z,defs,-soname,libarchive.so.13 libarchive/*.o "-L$work/conda/lib" -lz \
-        -o "$work/conda/lib/libarchive.so.13"
+            -ffunction-sections -fdata-sections -DHAVE_CONFIG_H -I. "-I$work/conda/include" -c {} -o {}.o
+    echo '{ local: archive_write_set_format; };' >hidden.map # it refers to every format
+    "$cc" -shared -Wl,-z,defs,--gc-sections,--version-script=hidden.map,-soname,libarchive.so.13 libarchive/*.o \
+        "-L$work/conda/lib" -lz -o "$work/conda/lib/libarchive.so.13"
     cp libarchive/archive{,_entry}.h "$work/usr/include"
 )
 
