@@ -43,7 +43,10 @@ run --backend cpu -j4 gray.jpg again.png
 run --backend cpu -j3 --compress small "$sample" small.png
 
 mkdir in
-for k in $(seq 30); do cp "$sample" "in/$k.png"; done
+# The emulated GPU's codecs are very slow under the sanitizer, so most of these pictures are small.
+ffmpeg -v error -i "$sample" -vf scale=80:52 -pred mixed small-colour.png
+cp "$sample" in/1.png
+for k in $(seq 2 30); do cp small-colour.png "in/$k.png"; done
 run --backend cpu "$sample" in/gray.jpg
 run --backend cpu -j4 -o cpu in
 run --backend cpu -j4 -o cpu in
@@ -67,7 +70,7 @@ zcat b.tgz | run --backend cuda -q -j4 - - | cmp - "$in_memory/a.tar"
     head -c 25000000 /dev/zero
 } | run --backend cpu - ballast.png
 printf '\377' | dd of=ballast.png bs=1 seek=43 conv=notrunc status=none
-rm in/gray.jpg
+rm in/gray.jpg in/{2..30}.png
 
 # run_long PICTURES BALLAST THREADS: a batch under auto, which must convert each picture and nothing else.
 run_long() {

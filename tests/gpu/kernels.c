@@ -83,9 +83,10 @@ Test(kernels, write_nothing_outside_aligned_or_unaligned_rows) {
 Test(kernels, a_picture_larger_than_a_slab_goes_through_in_parts) {
     Picture colour = picture_of(image_make(9001, 1, 3, 255, TEXTURE_NOISE, 1)),
             gray = picture_shape(9001, 10100, (PixelFormat){1, 1});
-    uint8_t *rows = scratch(colour.stride * gray.height);
-    for (size_t k = 0; k < colour.stride * gray.height; k++)
-        rows[k] = colour.data[k % (colour.stride - 1)];
+    size_t size = colour.stride * gray.height, period = colour.stride - 1; // so that no two rows are alike
+    uint8_t *rows = scratch(size);
+    for (size_t at = 0; at < size; at += period)
+        memcpy(rows + at, colour.data, MIN(period, size - at));
     colour.data = rows;
     colour.height = gray.height;
     gray.data = scratch(picture_bytes(&gray));
