@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # tests/dist.sh MACHINE BUILD [FOLDER]: tries the tarball and the wheel that scripts/dist put in FOLDER. Without one it
-# makes them first, as they are shipped but with the kernels only as PTX. The ordinary build in BUILD gives the expected
-# bytes, and the test programs. aarch64 runs under qemu.
+# makes them first, as they are shipped but for the kernels: nothing runs those here, so they are only unoptimised PTX.
+# The ordinary build in BUILD gives the expected bytes, and the test programs. aarch64 runs under qemu.
 set -euo pipefail
 machine=$1 build=$(realpath "$2")
 project=$(realpath "$(dirname "$0")/..")
@@ -145,7 +145,7 @@ run_suites() {
     "$work/suites/test-formats"
 }
 
-[ $# -gt 2 ] || CUDAARCHS=50-virtual "$project/scripts/dist" "$machine" "$folder"
+[ $# -gt 2 ] || CUDAARCHS=50-virtual CUDAFLAGS=--Ofast-compile=max "$project/scripts/dist" "$machine" "$folder"
 make_bare_root
 check_contents
 check_wheel
