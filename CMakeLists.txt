@@ -7,7 +7,7 @@ option(CUGRAY_LINEINFO "Let compute-sanitizer and the profilers name the kernels
 option(CUGRAY_TESTS "Build the tests if Criterion is there" ON)
 option(CUGRAY_WERROR "Treat compiler warnings as errors" OFF)
 option(CUGRAY_NO_SKIPS "Fail a test that is skipped, unless for want of a GPU" OFF)
-option(CUGRAY_FUZZ "Build the fuzzers in place of the tests; needs clang" OFF)
+option(CUGRAY_FUZZ "Build the fuzzers too; needs clang" OFF)
 set(CUGRAY_SANITIZE "" CACHE STRING "Sanitizers for host code, as for -fsanitize=")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -32,7 +32,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_C_COMPILER_ID ST
 endif()
 
 if(CUGRAY_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-fsanitize=fuzzer-no-link>)
 endif()
 
 # How all of the project's own C is compiled.

@@ -33,6 +33,8 @@ endif()
 
 if(CUGRAY_FUZZ)
   add_subdirectory(fuzz)
+endif()
+if(NOT CRITERION_INCLUDE_DIR OR NOT CRITERION_LIBRARY)
   return()
 endif()
 
@@ -58,6 +60,8 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 if(CUGRAY_SANITIZE MATCHES "address|thread|leak|memory")
   # These limit the address space to less than a sanitizer reserves.
   list(FILTER cli_sources EXCLUDE REGEX "/limits[^/]*\\.c$")
+  set_source_files_properties(formats/tiff_read.c formats/webp_write.c PROPERTIES
+    COMPILE_DEFINITIONS SANITIZER_RESERVES_MEMORY)
 endif()
 cugray_test_program(test-cli ${cli_sources})
 target_link_libraries(test-cli PRIVATE cugray_library)

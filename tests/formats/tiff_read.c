@@ -197,7 +197,7 @@ Test(tiff_read, layers_and_pictures_below_a_page_are_not_dropped_in_place_withou
     expect(0, "", "cugray -f pyramid.tif pyramid.tif");
 }
 
-#ifndef __SANITIZE_ADDRESS__ // which cannot start under such limits
+#ifndef SANITIZER_RESERVES_MEMORY // so that cugray cannot start under such limits
 // The address space sets a budget of 150 MB. Each file's first page is tiny, so that all files open, and
 // the others take 27 and 75 MB. Held while their files wait, the second pages would pass the limit on data.
 Test(tiff_read, a_page_holds_no_memory_while_the_next_waits_for_its_turn) {

@@ -113,7 +113,7 @@ Test(webp_write, a_profile_that_it_cannot_hold_gets_a_warning) {
     expect(0, "", "cugray --to-srgb wide.png b.webp && cugray srgb.png c.webp && ! grep -q ICCP ?.webp");
 }
 
-#ifndef __SANITIZE_ADDRESS__ // which cannot start under such limits
+#ifndef SANITIZER_RESERVES_MEMORY // so that cugray cannot start under such limits
 // The address space sets the budget, and the data limit has room for that but not for all the files.
 Test(webp_write, large_pictures_take_turns) {
     expect(0, "",
