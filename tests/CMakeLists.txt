@@ -60,8 +60,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 if(CUGRAY_SANITIZE MATCHES "address|thread|leak|memory")
   # These limit the address space to less than a sanitizer reserves.
   list(FILTER cli_sources EXCLUDE REGEX "/limits[^/]*\\.c$")
-  set_source_files_properties(formats/tiff_read.c formats/webp_write.c PROPERTIES
-    COMPILE_DEFINITIONS SANITIZER_RESERVES_MEMORY)
+  add_compile_definitions(SANITIZER_RESERVES_MEMORY) # for such tests in other files
 endif()
 cugray_test_program(test-cli ${cli_sources})
 target_link_libraries(test-cli PRIVATE cugray_library)
