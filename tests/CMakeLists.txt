@@ -12,6 +12,12 @@ target_include_directories(stages_on_host PUBLIC emulator)
 target_compile_options(stages_on_host PRIVATE -UNDEBUG)
 target_link_libraries(stages_on_host PUBLIC cugray_settings)
 
+# Only the product's coverage is to guide the fuzzers, and counting slows the tests.
+if(CUGRAY_FUZZ)
+  add_subdirectory(fuzz)
+  add_compile_options(-fno-sanitize=fuzzer-no-link)
+endif()
+
 add_library(test_support STATIC support/image.c support/png_files.c support/jpeg_files.c support/routes.c
   support/host_wave.c support/device_jpeg.c support/profiles.c support/png_ways.c)
 target_include_directories(test_support PUBLIC .)
@@ -31,9 +37,6 @@ if(NOT lacking)
   target_compile_options(format_files INTERFACE -Wno-missing-field-initializers)
 endif()
 
-if(CUGRAY_FUZZ)
-  add_subdirectory(fuzz)
-endif()
 if(NOT CRITERION_INCLUDE_DIR OR NOT CRITERION_LIBRARY)
   return()
 endif()
@@ -46,7 +49,8 @@ function(cugray_test_program name)
   target_include_directories(${name} SYSTEM PRIVATE ${CRITERION_INCLUDE_DIR})
   target_link_libraries(${name} PRIVATE test_support ${CRITERION_LIBRARY})
   target_compile_definitions(${name} PRIVATE CUGRAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-  target_compile_options(${name} PRIVATE -O1) # they take longer to optimise than their own code takes to run
+  # They take longer to optimise than their own code takes to run.
+  target_compile_options(${name} PRIVATE $<IF:$<STREQUAL:${name},test-unit>,-O1,-O0>)
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
   add_dependencies(${name} cugray)
   add_test(NAME ${name} COMMAND ${name})

@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -78,13 +79,31 @@ Image image_blank(uint32_t width, uint32_t height, uint32_t channels, uint32_t m
                    scratch((size_t)width * height * channels * sizeof(uint16_t))};
 }
 
+// Gentle waves with a little noise.
+static Image fill_like_a_photo(Image image, uint64_t seed) {
+    uint32_t channels = image.channels, max = image.max;
+    double *across = scratch((size_t)image.width * channels * sizeof *across), down[4];
+    assert(channels <= COUNT_OF(down));
+    for (uint32_t x = 0; x < image.width; x++)
+        for (uint32_t channel = 0; channel < channels; channel++)
+            across[x * channels + channel] = sin(x * 0.031 + channel);
+    for (uint32_t y = 0; y < image.height; y++) {
+        for (uint32_t channel = 0; channel < channels; channel++)
+            down[channel] = cos(y * 0.023 * (channel + 1));
+        for (uint32_t x = 0; x < image.width; x++)
+            for (uint32_t channel = 0; channel < channels; channel++) {
+                double wave = 0.46 + 0.23 * (across[x * channels + channel] + down[channel]);
+                image_pixel(image, x, y)[channel] =
+                    (uint16_t)((uint32_t)(max * wave) + roll(&seed, max / 40 + 1));
+            }
+    }
+    return image;
+}
+
 static uint32_t texture_value(Texture texture, uint32_t x, uint32_t y, uint32_t channel, uint32_t max,
                               uint64_t *seed) {
     switch (texture) {
     case TEXTURE_NOISE: return roll(seed, max + 1);
-    case TEXTURE_PHOTO:
-        return (uint32_t)(max * (0.46 + 0.23 * (sin(x * 0.031 + channel) + cos(y * 0.023 * (channel + 1))))) +
-               roll(seed, max / 40 + 1);
     case TEXTURE_DRAWING:
         return (x / 3 * 7 + y / 2 * 13) % 41 == 0 && (x / 150 + y / 20) % 2 ? channel % 2 : max;
     default: return max / (channel + 2);
@@ -94,6 +113,8 @@ static uint32_t texture_value(Texture texture, uint32_t x, uint32_t y, uint32_t 
 Image image_make(uint32_t width, uint32_t height, uint32_t channels, uint32_t max, Texture texture,
                  uint64_t seed) {
     Image image = image_blank(width, height, channels, max);
+    if (texture == TEXTURE_PHOTO)
+        return fill_like_a_photo(image, seed);
     for (uint32_t y = 0; y < height; y++)
         for (uint32_t x = 0; x < width; x++)
             for (uint32_t channel = 0; channel < channels; channel++)

@@ -13,6 +13,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+// Criterion starts libgit2 in every test's process, which then parses all the system's certificates. It is
+// only for the diffs of <criterion/new/assert.h>, which no test includes.
+int git_libgit2_init(void), git_libgit2_shutdown(void);
+
+int git_libgit2_init(void) {
+    return 1;
+}
+
+int git_libgit2_shutdown(void) {
+    return 0;
+}
+
 static char sandbox[PATH_MAX];
 
 static const char *format_text(const char *format, va_list arguments) {
