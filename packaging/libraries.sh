@@ -58,7 +58,8 @@ fetch_from_debian() {
     local apt=(-qq -o "APT::Architecture=$debian_machine" -o "APT::Architectures=$debian_machine"
         -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=/dev/null -o "Dir::State::Lists=$PWD/lists"
         -o "Dir::Cache=$PWD/cache" -o Dir::State::Status=/dev/null -o "APT::Sandbox::User=$(id -un)"
-        -o Acquire::Languages=none -o Acquire::Retries=3) pin name
+        -o Dir::Cache::pkgcache=packages.bin # containers turn this off, and then each call parses the lists again
+        -o Acquire::GzipIndexes=false -o Acquire::Languages=none -o Acquire::Retries=3) pin name
     # shellcheck disable=SC2016 # apt expands these
     apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE) $(COMPONENT)' | sort -u |
         sed -nE '/ bookworm(-security)? main$/ { s/^/deb /p; s/^deb/deb-src/p }' >sources.list

@@ -13,10 +13,6 @@ lint_packages=(clang-format clang-tidy shellcheck python3-venv git)
 # shellcheck disable=SC2034
 dist_packages=(make cmake nasm dpkg-dev python3-pip python3-wheel)
 
-is_present() {
-    [ -e "$unpacked/have/$1" ] || [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null | head -c 9)" = installed ]
-}
-
 use_unpacked() {
     [ -d "$unpacked/root" ] || return 0
     local usr=$unpacked/root/usr triplet
@@ -78,13 +74,14 @@ can_be_root() {
 }
 
 need_packages() {
-    local missing=() name
+    local missing=() name installed
     if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
         echo "This is not Debian or Ubuntu. If the build fails, install your system's equivalents of: $*" >&2
         return
     fi
+    installed=$(dpkg-query -W -f '[${Package} ${db:Status-Status}]' "$@" 2>/dev/null) || true
     for name in "$@"; do
-        is_present "$name" || missing+=("$name")
+        [[ -e $unpacked/have/$name || $installed = *"[$name installed]"* ]] || missing+=("$name")
     done
     if [ ${#missing[@]} -gt 0 ] && can_be_root; then
         echo "Installing missing packages: ${missing[*]}" >&2
