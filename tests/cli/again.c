@@ -6,7 +6,7 @@
 
 SANDBOXED_SUITE(again);
 
-enum { CASES = 120, MOST_FILES = 6 };
+enum { CASES = 300, MOST_FILES = 6 };
 
 // One pixel of this red. A GIF would need its library, and behaves as a BMP does.
 static Span bmp_of(uint8_t red) {
