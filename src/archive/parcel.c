@@ -81,6 +81,14 @@ static bool copy_through_mapping(const ParcelFile *file, const Parcel *parcel) {
     return true;
 }
 
+// Pages ahead of the writing may turn out to lie past the archive's end. They must not take the room that
+// parcels on their way still need, this archive's or another's.
+static bool has_room_to_spare(const ParcelFile *file) {
+    static const uint64_t SPARE_BYTES = (uint64_t)2 << 30; // all that a batch may hold
+    struct statfs system;
+    return fstatfs(file->sink->fd, &system) == 0 && system.f_bavail * (uint64_t)system.f_bsize >= SPARE_BYTES;
+}
+
 // The stretch before `end` becomes huge pages. Each needs one small page to start from.
 static void make_huge_pages(ParcelFile *file, uint64_t end) {
     uint8_t *stretch = file->mapping + end - STRETCH_BYTES;
@@ -96,7 +104,7 @@ static void tend_pages(ParcelFile *file, const Parcel *parcel) {
     uint64_t end = (parcel->offset + parcel->head.size + parcel->body.size) / STRETCH_BYTES * STRETCH_BYTES;
     if (end <= parcel->offset || !parcel->can_be_mapped)
         return;
-    if (end >= GROWTH_BYTES && !file->lacks_huge_pages)
+    if (end >= GROWTH_BYTES && !file->lacks_huge_pages && has_room_to_spare(file))
         make_huge_pages(file, end + LEAD_BYTES);
     uint64_t start = parcel->offset / STRETCH_BYTES * STRETCH_BYTES;
     start -= MIN(start, LEAD_BYTES);

@@ -105,6 +105,20 @@ Test(archives, a_tar_in_memory_is_the_same_as_elsewhere) {
            "d=$(mktemp -d -p /dev/shm); trap 'rmdir $d' EXIT; ulimit -f 9000; cugray -j8 in.tar $d/o");
 }
 
+// Past 256 MB it gets huge pages, ahead of its contents. It has 267 MB, and the first size has no room for
+// those.
+Test(archives, a_long_tar_in_memory_needs_no_more_room_than_its_size) {
+    if (sh("mkdir memory; unshare -rm mount -t tmpfs none memory").status != 0)
+        cr_skip_test("no file system can be mounted");
+    save("a.png", png_make(image_make(2000, 2000, 1, 255, TEXTURE_DRAWING, 1), (PngStyle){0}));
+    expect(0, "",
+           "tar cf in.tar --hard-dereference $(yes a.png | head -70); cugray --format pgm in.tar - | cksum "
+           ">want");
+    expect(0, "",
+           "unshare -rm sh -ec 'for size in 268m 4g; do mount -t tmpfs -o size=$size none memory\n"
+           "cugray -j4 --format pgm in.tar memory/o; cksum <memory/o | cmp - want; umount memory; done'");
+}
+
 Test(archives, several_go_under_a_folder_with_other_files) {
     save_set();
     expect(0, "",
