@@ -1,6 +1,7 @@
 #include "base/buffer.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 bool buffer_reserve(Buffer *buffer, size_t capacity, Error *error) {
     if (buffer->data && capacity <= buffer->capacity)
@@ -28,4 +29,11 @@ bool buffer_append(Buffer *buffer, const void *bytes, size_t size, Error *error)
 void buffer_free(Buffer *buffer) {
     free(buffer->data);
     *buffer = (Buffer){0};
+}
+
+void ask_for_huge_pages(uint8_t *data, size_t size) {
+    enum { HUGE_PAGE = 2 << 20 };
+    size_t skipped = -(uintptr_t)data % HUGE_PAGE; // the bytes up to the next huge page
+    if (size >= skipped + 2 * (size_t)HUGE_PAGE)
+        madvise(data + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }

@@ -18,3 +18,6 @@ void buffer_free(Buffer *buffer);
 static inline Span buffer_span(const Buffer *buffer) {
     return (Span){buffer->data, buffer->size};
 }
+
+// For new memory that is about to be filled. It does nothing for less than a few megabytes.
+void ask_for_huge_pages(uint8_t *data, size_t size);

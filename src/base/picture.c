@@ -1,16 +1,5 @@
 #include "base/picture.h"
 
-#include <sys/mman.h>
-
-enum { HUGE_PAGE = 2 << 20 };
-
-// Faulting a large picture in by 4 KB pages takes longer than converting it.
-static void ask_for_huge_pages(uint8_t *data, size_t size) {
-    size_t skipped = -(uintptr_t)data % HUGE_PAGE; // the bytes up to the next huge page
-    if (size >= skipped + 2 * (size_t)HUGE_PAGE)
-        madvise(data + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-}
-
 bool picture_place(Picture *picture, Buffer *storage, Error *error) {
     size_t size;
     picture->stride = picture_row_bytes(picture);
@@ -19,6 +8,7 @@ bool picture_place(Picture *picture, Buffer *storage, Error *error) {
     bool grows = size > storage->capacity;
     if (!buffer_reserve(storage, size, error))
         return false;
+    // Faulting a large picture in by 4 KB pages takes longer than converting it.
     if (grows)
         ask_for_huge_pages(storage->data, size);
     picture->data = storage->data;

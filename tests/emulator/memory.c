@@ -2,10 +2,11 @@
 // runtime's manual.
 #include "state.h"
 
+#include "base/buffer.h"
+
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum { ALIGNMENT = 256, POISON = 0xA5 };
 
@@ -41,15 +42,7 @@ static void add_block(Kind kind, void *bytes, size_t size) {
     emulator_count_resource(1);
 }
 
-// Nothing may rely on the contents of new memory. Page faults would be most of the cost of filling it.
-static void *poison(char *memory, size_t size) {
-    enum { HUGE_PAGE_BYTES = 2 << 20 };
-    size_t lead = -(uintptr_t)memory % HUGE_PAGE_BYTES;
-    if (size >= lead + HUGE_PAGE_BYTES)
-        madvise(memory + lead, (size - lead) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
-    return memset(memory, POISON, size);
-}
-
+// New memory is poisoned, as nothing may rely on its contents.
 static cudaError_t allocate(Kind kind, void **memory, size_t size) {
     cudaError_t result = emulator_call();
     if (result != cudaSuccess)
@@ -61,7 +54,8 @@ static cudaError_t allocate(Kind kind, void **memory, size_t size) {
         return cudaErrorMemoryAllocation;
     }
     device_allocations += kind == ON_DEVICE;
-    add_block(kind, poison(*memory, size), size);
+    ask_for_huge_pages(*memory, size);
+    add_block(kind, memset(*memory, POISON, size), size);
     return cudaSuccess;
 }
 
