@@ -2,7 +2,6 @@
 
 #include "base/random.h"
 
-#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -79,31 +78,32 @@ Image image_blank(uint32_t width, uint32_t height, uint32_t channels, uint32_t m
                    scratch((size_t)width * height * channels * sizeof(uint16_t))};
 }
 
-// Gentle waves with a little noise.
-static Image fill_like_a_photo(Image image, uint64_t seed) {
-    uint32_t channels = image.channels, max = image.max;
-    double *across = scratch((size_t)image.width * channels * sizeof *across), down[4];
-    assert(channels <= COUNT_OF(down));
-    for (uint32_t x = 0; x < image.width; x++)
-        for (uint32_t channel = 0; channel < channels; channel++)
-            across[x * channels + channel] = sin(x * 0.031 + channel);
-    for (uint32_t y = 0; y < image.height; y++) {
-        for (uint32_t channel = 0; channel < channels; channel++)
-            down[channel] = cos(y * 0.023 * (channel + 1));
+// A photo's waves for each channel, worked out once for each column and each row.
+typedef struct {
+    double *across, *down;
+} Waves;
+
+static Waves waves_for(Image image) {
+    Waves waves = {scratch((size_t)image.width * image.channels * sizeof(double)),
+                   scratch((size_t)image.height * image.channels * sizeof(double))};
+    for (uint32_t channel = 0; channel < image.channels; channel++) {
         for (uint32_t x = 0; x < image.width; x++)
-            for (uint32_t channel = 0; channel < channels; channel++) {
-                double wave = 0.46 + 0.23 * (across[x * channels + channel] + down[channel]);
-                image_pixel(image, x, y)[channel] =
-                    (uint16_t)((uint32_t)(max * wave) + roll(&seed, max / 40 + 1));
-            }
+            waves.across[x * image.channels + channel] = sin(x * 0.031 + channel);
+        for (uint32_t y = 0; y < image.height; y++)
+            waves.down[y * image.channels + channel] = cos(y * 0.023 * (channel + 1));
     }
-    return image;
+    return waves;
 }
 
-static uint32_t texture_value(Texture texture, uint32_t x, uint32_t y, uint32_t channel, uint32_t max,
-                              uint64_t *seed) {
+static uint32_t texture_value(Texture texture, const Image *image, Waves waves, uint32_t x, uint32_t y,
+                              uint32_t channel, uint64_t *seed) {
+    uint32_t channels = image->channels, max = image->max;
     switch (texture) {
     case TEXTURE_NOISE: return roll(seed, max + 1);
+    case TEXTURE_PHOTO: {
+        double wave = waves.across[x * channels + channel] + waves.down[y * channels + channel];
+        return (uint32_t)(max * (0.46 + 0.23 * wave)) + roll(seed, max / 40 + 1);
+    }
     case TEXTURE_DRAWING:
         return (x / 3 * 7 + y / 2 * 13) % 41 == 0 && (x / 150 + y / 20) % 2 ? channel % 2 : max;
     default: return max / (channel + 2);
@@ -113,13 +113,12 @@ static uint32_t texture_value(Texture texture, uint32_t x, uint32_t y, uint32_t 
 Image image_make(uint32_t width, uint32_t height, uint32_t channels, uint32_t max, Texture texture,
                  uint64_t seed) {
     Image image = image_blank(width, height, channels, max);
-    if (texture == TEXTURE_PHOTO)
-        return fill_like_a_photo(image, seed);
+    Waves waves = texture == TEXTURE_PHOTO ? waves_for(image) : (Waves){0};
     for (uint32_t y = 0; y < height; y++)
         for (uint32_t x = 0; x < width; x++)
             for (uint32_t channel = 0; channel < channels; channel++)
                 image_pixel(image, x, y)[channel] =
-                    (uint16_t)texture_value(texture, x, y, channel, max, &seed);
+                    (uint16_t)texture_value(texture, &image, waves, x, y, channel, &seed);
     return image;
 }
 
